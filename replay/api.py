@@ -1,0 +1,170 @@
+"""The Python API. Tables come as pandas DataFrames."""
+
+import os
+from dataclasses import asdict, fields
+from enum import StrEnum
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+
+from replay.config import DEFAULT_POLICY, Policy, Settings
+from replay.errors import InputError, UsageError
+from replay.findings import FailOn, Finding, Outcome, Problem, ReplaySummary, WarpState
+from replay.pipeline.session import Session
+from replay.report import json_report, terminal
+
+PathLike = str | os.PathLike[str]
+_Choice = TypeVar("_Choice", bound=StrEnum)
+_TEXT_WIDTH = 100
+
+
+class Analysis:
+    """What `replay analyze` reports. `str()` gives its text."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    @property
+    def kernels(self) -> pd.DataFrame:
+        """A row per launch. The columns from `basis` on describe its replay, and are null without one."""
+        no_replay = dict.fromkeys(field.name for field in fields(ReplaySummary))
+        rows = [{**row, **(row.pop("replay") or no_replay)} for row in map(asdict, self._outcome.kernels)]
+        columns = ["kernel_id", "source", "launch", "name", "measured_cycles", "replay_skipped", *no_replay]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        return _frame(self.to_dict()["findings"], Finding)
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        return _frame(self.to_dict()["problems"], Problem)
+
+    @property
+    def checks(self) -> dict[str, int]:
+        return asdict(self._outcome.checks)
+
+    @property
+    def ok(self) -> bool:
+        """All inputs were read, something was checked, and no error was found."""
+        return self.exit_code() == 0
+
+    def exit_code(self, fail_on: str = "error") -> int:
+        return self._outcome.exit_code(_choice(FailOn, fail_on))
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `replay analyze --format json`."""
+        return json_report.as_dict(self._outcome)
+
+    def __str__(self) -> str:
+        return terminal.render(self._outcome, _TEXT_WIDTH).plain
+
+    __repr__ = __str__
+
+
+class Profile:
+    """Imported inputs. They are replayed and checked when a query first needs it. Made by `open`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Remove the temporary files."""
+        self._session.close()
+
+    def sql(self, query: str) -> pd.DataFrame:
+        result = self._session.query(query)
+        # DuckDB sums whole numbers into decimals, which pandas would hold as objects.
+        columns = [_plain_numbers(column) for column in result.columns]
+        frame: pd.DataFrame = pa.table(columns, names=result.column_names).to_pandas()
+        return frame
+
+    @property
+    def kernels(self) -> pd.DataFrame:
+        return self.sql("FROM kernels ORDER BY kernel_id")
+
+    @property
+    def counters(self) -> pd.DataFrame:
+        return self.sql("FROM counters ORDER BY kernel_id, metric")
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        return _frame([asdict(problem) for problem in self._session.imported.problems], Problem)
+
+    def timeline(
+        self, *, sm: int | None = None, smsp: int | None = None, cycles: tuple[int, int] | None = None
+    ) -> pd.DataFrame:
+        """The warp states of one scheduler that touch `cycles`, as `replay timeline` picks them."""
+        timeline = self._session.timeline(sm, smsp, *(cycles or (None, None)))
+        states = _frame([asdict(state) for state in timeline.states], WarpState)
+        return states.assign(
+            kernel_id=timeline.kernel_id, sm=timeline.sm, smsp=timeline.smsp, basis=timeline.basis
+        )
+
+    def analyze(self) -> Analysis:
+        return Analysis(self._session.outcome())
+
+
+def open(
+    *paths: PathLike,
+    kernel: str | None = None,
+    launch: int | None = None,
+    gpu: str | None = None,
+    policy: str = DEFAULT_POLICY,
+    jobs: int | None = None,
+    warps: int = 1,
+    repeat: int = 1,
+    replay: bool = True,
+    store: PathLike | None = None,
+    strict: bool = True,
+) -> Profile:
+    """Import files, folders or stores. The options are those of the command line.
+
+    An input that cannot be read raises InputError; with `strict=False` it is listed in `problems` instead.
+    """
+    if not paths:
+        raise UsageError("Name at least one file, folder or store.")
+    settings = Settings(kernel, launch, gpu, _choice(Policy, policy), jobs, warps, repeat)
+    session = Session(
+        [os.fspath(path) for path in paths], settings, store=Path(store) if store else None, replay=replay
+    )
+    if strict and session.imported.problems:
+        session.close()
+        problem = session.imported.problems[0]
+        raise InputError(str(problem), line=problem.line, source=problem.source)
+    return Profile(session)
+
+
+def analyze(*paths: PathLike, **options: Any) -> Analysis:
+    """Import, replay and check, with the options of `open`. Unreadable inputs are listed in `problems`."""
+    with open(*paths, **{"strict": False, **options}) as profile:
+        return profile.analyze()
+
+
+def _frame(rows: list[dict[str, Any]], record: type) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=[field.name for field in fields(record)])
+
+
+def _plain_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_decimal(column.type):
+        return column
+    try:
+        return column.cast(pa.float64() if column.type.scale else pa.int64())
+    except pa.ArrowInvalid:
+        return column.cast(pa.float64())
+
+
+def _choice(kind: type[_Choice], value: str) -> _Choice:
+    try:
+        return kind(value)
+    except ValueError:
+        raise UsageError(f"{value!r} is not one of: {', '.join(kind)}.") from None

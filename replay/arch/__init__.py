@@ -1,0 +1,1 @@
+"""Hardware numbers: one data file per architecture, and a list of products."""

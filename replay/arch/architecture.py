@@ -1,0 +1,124 @@
+"""Load `data/sm_*.toml`. Each file holds its differences from a parent, grouped by source."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+DATA = Path(__file__).parent / "data"
+
+WARP_LANES = 32
+SECTOR_BYTES = 32
+LINE_BYTES = 128
+SHARED_BANKS = 32
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Times are SM cycles unless named otherwise. An interval is the distance between two warp instructions."""
+
+    name: str
+    modelled: bool  # false where the timing is borrowed from a newer chip
+    typical_product: str
+    instruction_bytes: int
+
+    schedulers: int
+    issue_width: int
+    max_warps: int
+    max_blocks: int
+    registers: int
+    register_allocation: int  # a warp's registers come in multiples of this
+    shared_bytes: int
+    reserved_shared_bytes: int  # what the driver adds to each block
+    l1_bytes: int  # with shared memory
+    sample_interval: int
+
+    alu_interval: int
+    fma_interval: int
+    fma_pipes: int
+    wide_multiply_interval: int
+    half_interval: int
+    half_on_fma: bool
+    fp64_interval: int
+    fp64_shared: bool  # one slow unit for the SM, fed through the texture queue
+    special_interval: int
+    uniform_interval: int
+    branch_interval: int
+    tensor_fma_per_cycle: int  # dense FP16 of the SM, through synchronous instructions
+    group_tensor_fma_per_cycle: int
+    register_read_slack: int  # cycles that reads of one bank can lag before dispatch stalls
+
+    alu_latency: int
+    half_latency: int
+    fp64_latency: int
+    tensor_latency: int
+    predicate_latency: int  # from a comparison to an instruction that it guards
+    special_latency: int
+    system_register_latency: int
+    to_uniform_latency: int
+    constant_load_latency: int
+    source_read_latency: int  # until a queued instruction has read its registers
+    shared_latency: int
+    l1_latency: int
+    texture_latency: int
+    l2_latency: int
+    dram_extra_ns: float  # on top of an L2 hit
+    fence_latency: int
+    sleep_cycles: int
+    barrier_latency: int
+
+    branch_resolve_cycles: int
+    branch_fetch_cycles: int
+    converge_cycles: int
+    exit_cycles: int
+    drain_cycles: int
+    constant_miss_cycles: int
+    constant_line_bytes: int
+    code_miss_cycles: int
+    code_fetch_bytes: int  # what one miss brings in, with the prefetcher
+
+    lg_queue_depth: int
+    mio_queue_depth: int
+    tex_queue_depth: int
+    lsu_interval: float
+    constant_load_interval: float
+    texture_interval: float
+    l1_bytes_per_cycle: int
+    l1_backlog_cycles: int  # work that can wait between the load/store unit and L1
+    sm_read_bytes_per_cycle: float
+    sm_write_bytes_per_cycle: float
+    l2_slice_bytes_per_cycle: float
+    reads_in_flight_bytes: int
+    writes_in_flight_bytes: int
+    dram_efficiency: float  # the share of peak bandwidth that a streaming kernel reaches
+
+    kernel_launch_cycles: int
+    block_launch_cycles: int  # from a block's end to the start of its successor
+    blocks_launched_per_cycle: float  # by the whole GPU
+
+    @property
+    def capability(self) -> int:
+        return int(self.name.removeprefix("sm_"))
+
+
+@cache
+def architecture_names() -> list[str]:
+    return sorted((path.stem for path in DATA.glob("sm_*.toml")), key=lambda name: int(name[3:]))
+
+
+@cache
+def nearest_architecture(capability: int) -> Architecture:
+    """The architecture of this compute capability (86 for 8.6), or else the closest older one."""
+    older = [name for name in architecture_names() if int(name[3:]) <= capability]
+    name = older[-1] if older else architecture_names()[0]
+    return Architecture(name=name, **_values(name))
+
+
+def _values(name: str) -> dict[str, Any]:
+    by_source = tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))
+    parent = by_source.pop("parent", None)
+    values = _values(parent) if parent else {}
+    for group in by_source.values():
+        values.update(group)
+    return values

@@ -1,0 +1,60 @@
+"""Compile functions with numba, with a cache that follows every source they depend on."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from replay.resources import PACKAGE
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_log = logging.getLogger(__name__)
+
+
+def entry_point(function: _Function) -> _Function:
+    """Compile a function that Python calls. It releases the GIL, and cannot allocate arrays."""
+    # numba names its cache files after the function, and only notices edits to the function's own file.
+    function.__qualname__ += f"_{_source_digest()}"
+    try:
+        compiled = numba.njit(function, cache=True, nogil=True, _nrt=False, error_model="numpy")
+    except RuntimeError:  # no folder for the cache is writable
+        compiled = numba.njit(function, nogil=True, _nrt=False, error_model="numpy")
+    return cast(_Function, compiled)
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only compiled code calls. Reference counts would make it 50 times slower."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(function, _nrt=False, error_model="numpy", **options))
+
+
+@cache
+def _source_digest() -> str:
+    """Identify the compiled sources, and the modules whose constants they freeze."""
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*.py")):
+        source = path.read_bytes()
+        if b"replay.compiled import" in source or path.stem in ("layout", "reasons"):
+            digest.update(source)
+    return digest.hexdigest()[:12]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Say once why the first run is slow."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("replay."):
+            self.announced = True
+            _log.info("Compiling for this machine. It takes some seconds, on the first run only.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,27 @@
+"""The errors that users see. Each message ends in a next step."""
+
+
+class ReplayError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class UsageError(ReplayError):
+    """A wrong option, name or query."""
+
+
+class StoreError(ReplayError):
+    """A store that cannot be opened or written."""
+
+
+class InputError(ReplayError):
+    """An input that cannot be read in full. `source` is set where it is not the file being imported."""
+
+    def __init__(self, message: str, *, line: int | None = None, source: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.line = line
+        self.source = source
+
+
+class NotReplayableError(ReplayError):
+    """A kernel that can be checked but not replayed. The message completes "Not replayed: ..."."""

@@ -1,0 +1,133 @@
+"""What an analysis returns, as plain data for the reports and the API."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """The outcome of one check on one kernel, worst first."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    EXPLAINED = "explained"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+
+    @property
+    def rank(self) -> int:
+        return list(Verdict).index(self)
+
+
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One cause, with every kernel that it touches."""
+
+    check: str
+    family: str
+    verdict: Verdict
+    kernel_ids: tuple[int, ...]
+    message: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An input that could not be read in full."""
+
+    source: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+@dataclass(frozen=True)
+class ReplaySummary:
+    basis: str
+    cycles: int
+    gpu: str
+    warp_instructions: int
+    replayed_warp_instructions: int
+    issue_rate: float | None
+    stalls: dict[str, float]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class KernelSummary:
+    kernel_id: int
+    source: str
+    launch: int
+    name: str
+    measured_cycles: float | None
+    replay: ReplaySummary | None
+    replay_skipped: str | None
+
+
+@dataclass(frozen=True)
+class WarpState:
+    warp: int
+    start_cycle: int
+    cycles: int
+    reason: str
+    pc: int
+
+
+@dataclass(frozen=True)
+class SchedulerTimeline:
+    """The states of one scheduler's warps that touch `window`. `span` are the cycles in which it held warps."""
+
+    kernel_id: int
+    name: str
+    basis: str
+    gpu: str
+    sm: int
+    smsp: int
+    window: range
+    span: range
+    states: tuple[WarpState, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CheckCounts:
+    """Checks times kernels. `passed_on_replay` is the part of `passed` that examined no measurement."""
+
+    passed: int
+    skipped: int
+    passed_on_replay: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Everything that `replay analyze` reports."""
+
+    kernels: tuple[KernelSummary, ...]
+    findings: tuple[Finding, ...]
+    checks: CheckCounts
+    problems: tuple[Problem, ...]
+    ignored: tuple[str, ...]
+    unchecked_sources: tuple[str, ...]
+    collect_commands: tuple[str, ...]
+
+    @property
+    def checked_something(self) -> bool:
+        return bool(self.findings or self.checks.passed)
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(finding.verdict is verdict for finding in self.findings)
+
+    def exit_code(self, fail_on: FailOn = FailOn.ERROR) -> int:
+        if self.problems or not self.checked_something:
+            return 2
+        if fail_on is FailOn.NEVER:
+            return 0
+        return int(any(finding.verdict.rank <= Verdict(fail_on).rank for finding in self.findings))

@@ -1,0 +1,1 @@
+"""Decode NVIDIA machine code: instruction text, control bits and opcode classes."""

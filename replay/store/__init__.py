@@ -1,0 +1,1 @@
+"""The Parquet store: its schemas, its parts and atomic writes."""

@@ -1,0 +1,110 @@
+"""Read one part of a store: a folder with one Parquet file per table."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from replay.errors import StoreError
+from replay.store.schema import tables
+
+DESCRIPTION_FILE = "part.json"
+
+
+@dataclass(frozen=True)
+class Part:
+    """`id_offset` is added to every `kernel_id`, so that parts of several stores can be read together."""
+
+    folder: Path
+    id_offset: int = 0
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """What the writer said of the part: its input's digest, or the settings of its replay."""
+        try:
+            described: dict[str, Any] = json.loads((self.folder / DESCRIPTION_FILE).read_text("utf-8"))
+        except (OSError, ValueError):
+            return {}
+        return described
+
+    @cached_property
+    def kernel_ids(self) -> list[int]:
+        ids: list[int] = self.read("kernels", ["kernel_id"])["kernel_id"].to_pylist()
+        return ids
+
+    def file(self, table: str) -> Path | None:
+        path = self.folder / f"{table}.parquet"
+        return path if path.is_file() else None
+
+    def verify(self) -> None:
+        """Raise StoreError unless each table that the part was written with is there and has its columns."""
+        for name, table in tables().items():
+            if self.file(name) is None:
+                if name in self.description.get("tables", ()):
+                    raise _damaged(self.folder / f"{name}.parquet", "it is missing")
+            elif not set(table.arrow) <= set(self._open(name).schema_arrow):
+                raise _damaged(self.folder / f"{name}.parquet", "its columns are not those of the schema")
+
+    def read(self, table: str, columns: list[str] | None = None) -> pa.Table:
+        return pa.concat_tables(list(self.batches(table, columns=columns)) or [self.empty(table, columns)])
+
+    @staticmethod
+    def empty(table: str, columns: list[str] | None = None) -> pa.Table:
+        schema = tables()[table].arrow
+        return schema.empty_table().select(columns or schema.names)
+
+    def batches(
+        self, table: str, kernel_id: int | None = None, columns: list[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """Yield a table's rows, or one kernel's, a row group at a time."""
+        if self.file(table) is None:
+            return
+        file = self._open(table)
+        names = columns or tables()[table].arrow.names
+        for group in range(file.num_row_groups):
+            if kernel_id is None:
+                yield self._shifted(self._read_group(file, table, group, names))
+                continue
+            ids = file.metadata.row_group(group).column(file.schema.names.index("kernel_id")).statistics
+            wanted = kernel_id - self.id_offset
+            low, high = (ids.min, ids.max) if ids and ids.has_min_max else (-np.inf, np.inf)
+            if low <= wanted <= high:
+                rows = self._read_group(file, table, group, names)
+                if low != high:
+                    owners = self._read_group(file, table, group, ["kernel_id"])["kernel_id"]
+                    rows = rows.filter(pc.equal(owners, wanted))
+                if len(rows):
+                    yield self._shifted(rows)
+
+    def _open(self, table: str) -> pq.ParquetFile:
+        try:
+            return pq.ParquetFile(self.file(table))
+        except (OSError, pa.ArrowException) as error:
+            raise _damaged(self.folder / f"{table}.parquet", str(error)) from error
+
+    def _read_group(self, file: pq.ParquetFile, table: str, group: int, names: list[str]) -> pa.Table:
+        try:
+            return file.read_row_group(group, names, use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise _damaged(self.folder / f"{table}.parquet", str(error)) from error
+
+    def _shifted(self, rows: pa.Table) -> pa.Table:
+        return shift_ids(rows, self.id_offset)
+
+
+def shift_ids(rows: pa.Table, offset: int) -> pa.Table:
+    if not offset or "kernel_id" not in rows.column_names:
+        return rows
+    index = rows.column_names.index("kernel_id")
+    return rows.set_column(index, "kernel_id", pc.add(rows["kernel_id"], offset))
+
+
+def _damaged(path: Path, detail: str) -> StoreError:
+    return StoreError(f"{path} is damaged ({detail}). Import the inputs into a new store.")

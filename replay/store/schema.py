@@ -1,0 +1,73 @@
+"""The table definitions of `schemas/`, as Arrow schemas."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import pyarrow as pa
+
+from replay.resources import SCHEMAS
+
+FORMAT_VERSION: int = tomllib.loads((SCHEMAS / "format.toml").read_text("utf-8"))["version"]
+
+# Inputs are imported, results are computed for each launch, and events are computed when a query asks.
+GROUPS = ("inputs", "results", "events")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    meaning: str
+    required: bool = False
+    unit: str = ""
+    min: int | None = None
+    max: int | None = None
+    one_of: list[str] | None = None
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        if self.type.startswith("list<"):
+            return pa.list_(pa.type_for_alias(self.type[5:-1]))
+        return pa.type_for_alias(self.type)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    group: str
+    summary: str
+    key: tuple[str, ...]
+    columns: dict[str, Column]
+
+    @cached_property
+    def arrow(self) -> pa.Schema:
+        return pa.schema([(name, column.arrow_type) for name, column in self.columns.items()])
+
+    def complete(self, rows: pa.Table) -> pa.Table:
+        """Give `rows` this table's columns and types, with nulls for the columns that it lacks."""
+        unknown = set(rows.column_names) - set(self.columns)
+        if unknown:
+            raise KeyError(f"{self.name} has no columns {sorted(unknown)}")
+        arrays = [
+            rows[field.name].cast(field.type)
+            if field.name in rows.column_names
+            else pa.nulls(len(rows), field.type)
+            for field in self.arrow
+        ]
+        return pa.table(arrays, schema=self.arrow)
+
+
+@cache
+def tables() -> dict[str, Table]:
+    found = {}
+    for group in GROUPS:
+        for path in sorted((SCHEMAS / group).glob("*.toml")):
+            spec = tomllib.loads(path.read_text("utf-8"))
+            columns = {name: Column(name, **fields) for name, fields in spec["columns"].items()}
+            found[path.stem] = Table(path.stem, group, spec["summary"], tuple(spec.get("key", ())), columns)
+    return found
+
+
+def tables_of(group: str) -> list[Table]:
+    return [table for table in tables().values() if table.group == group]

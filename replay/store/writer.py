@@ -1,0 +1,103 @@
+"""Write the tables of one part, streaming."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from replay.store.part import DESCRIPTION_FILE
+from replay.store.schema import tables
+
+_ROW_GROUP_ROWS = 1 << 19
+_PENDING_ROWS = 1 << 14
+# These run in long arithmetic sequences, which a dictionary would not shrink.
+_DELTA_ENCODED = ("address", "addresses.list.element", "cycle", "start_cycle")
+
+
+class PartWriter:
+    """Collects rows, and numbers the launches of one source from `first_kernel_id`."""
+
+    def __init__(self, folder: Path, source: str = "", first_kernel_id: int = 0) -> None:
+        self.folder = folder
+        self.source = source
+        self.first_kernel_id = first_kernel_id
+        self.launches = 0
+        self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._batches: dict[str, list[pa.Table]] = defaultdict(list)
+        self._batched_rows: dict[str, int] = defaultdict(int)
+        self._files: dict[str, pq.ParquetWriter] = {}
+
+    def kernel(self, **columns: Any) -> int:
+        """Add a launch and return its `kernel_id`."""
+        kernel_id = self.first_kernel_id + self.launches
+        self.row(
+            "kernels", kernel_id=kernel_id, **{"source": self.source, "launch": self.launches, **columns}
+        )
+        self.launches += 1
+        return kernel_id
+
+    def note(self, note: str, line: int | None = None) -> None:
+        self.row("import_notes", source=self.source, line=line, note=note)
+
+    def row(self, table: str, **columns: Any) -> None:
+        self._rows[table].append(columns)
+        if len(self._rows[table]) >= _PENDING_ROWS:
+            self._batch_rows(table)
+
+    def columns(self, table: str, kernel_id: int, columns: Mapping[str, Any]) -> None:
+        """Add one kernel's rows, given as equally long sequences."""
+        schema = tables()[table].arrow
+        arrays = {
+            name: values if isinstance(values, pa.Array) else pa.array(values, schema.field(name).type)
+            for name, values in columns.items()
+        }
+        rows = pa.table(arrays)
+        self.table(table, rows.append_column("kernel_id", pa.array(np.full(len(rows), kernel_id, np.int64))))
+
+    def table(self, table: str, rows: pa.Table) -> None:
+        if not len(rows):
+            return
+        self._batches[table].append(tables()[table].complete(rows))
+        self._batched_rows[table] += len(rows)
+        if self._batched_rows[table] >= _ROW_GROUP_ROWS:
+            self._flush(table)
+
+    def finish(self, description: Mapping[str, Any], *, durable: bool) -> None:
+        for table in list(self._rows):
+            self._batch_rows(table)
+        for table in list(self._batches):
+            self._flush(table)
+        self.close()
+        described = {**description, "tables": sorted(self._files)}
+        (self.folder / DESCRIPTION_FILE).write_text(json.dumps(described) + "\n", "utf-8")
+        for path in self.folder.iterdir() if durable else ():
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+
+    def _batch_rows(self, table: str) -> None:
+        self.table(table, pa.Table.from_pylist(self._rows.pop(table), tables()[table].arrow))
+
+    def _flush(self, table: str) -> None:
+        rows = pa.concat_tables(self._batches.pop(table))
+        del self._batched_rows[table]
+        if table not in self._files:
+            delta = [name for name in _DELTA_ENCODED if name.split(".")[0] in rows.column_names]
+            self._files[table] = pq.ParquetWriter(
+                self.folder / f"{table}.parquet",
+                rows.schema,
+                compression="zstd",
+                use_dictionary=[name for name in rows.column_names if name not in delta],
+                column_encoding=dict.fromkeys(delta, "DELTA_BINARY_PACKED") or None,
+                write_statistics=["kernel_id"],
+            )
+        self._files[table].write_table(rows, row_group_size=2 * _ROW_GROUP_ROWS)

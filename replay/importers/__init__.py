@@ -1,0 +1,1 @@
+"""Translate profiler files into store tables. Importers never repair a number."""

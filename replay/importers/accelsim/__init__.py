@@ -1,0 +1,1 @@
+"""Read the SASS traces of Accel-Sim's NVBit tracer."""

@@ -1,0 +1,45 @@
+"""Resolve a `kernelslist`: the trace files of a run, in launch order, between its memory copies."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from replay.errors import InputError
+from replay.importers.files import InputFile, quoted
+
+_TRACE_NAME = re.compile(r"(?P<stem>\S.*)\.traceg?(?:\.(?:xz|gz|zst))?")
+_ENDINGS = [kind + packing for kind in (".traceg", ".trace") for packing in ("", ".xz", ".gz", ".zst")]
+_COPY = "Memcpy"
+
+
+def recognizes(file: InputFile) -> bool:
+    first = next((line.strip() for line in file.head_text.split("\n") if line.strip()), "")
+    return first.startswith(f"{_COPY}HtoD,") or (" " not in first and bool(_TRACE_NAME.fullmatch(first)))
+
+
+def listed_traces(file: InputFile) -> Iterator[InputFile | InputError]:
+    """Each listed file, or why it is not there. One that was grouped or compressed since it was listed is found."""
+    for number, line in enumerate(file.read_text().split("\n"), 1):
+        name = line.strip()
+        if not name or name.startswith((_COPY, "#")):
+            continue
+        match = _TRACE_NAME.fullmatch(name)
+        if not match or re.search(r"[/\\:\0]", name.removeprefix("./")):
+            message = f"{quoted(name)} is not the name of a trace in the list's own folder. Correct the line."
+            yield InputError(message, line=number)
+            continue
+        candidates = (
+            file.path.parent / found for found in (name, *(match["stem"] + end for end in _ENDINGS))
+        )
+        if path := next((path for path in candidates if path.is_file()), None):
+            yield InputFile(path, str(Path(file.name).parent / path.name))
+        else:
+            yield InputError(
+                f"The listed trace {quoted(name)} is missing. Copy it, or remove the line.", line=number
+            )
+
+
+def launch_key(path: Path) -> Path:
+    """The same for the raw, the grouped and the compressed file of one launch."""
+    match = _TRACE_NAME.fullmatch(path.name)
+    return path.with_name(match["stem"]) if match else path

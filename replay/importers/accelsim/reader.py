@@ -1,0 +1,118 @@
+"""Import one trace file, raw or grouped, as one launch."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from replay.arch.architecture import WARP_LANES
+from replay.importers.accelsim.header import Header, parse_header
+from replay.importers.accelsim.records import Chunk, cut_short, read_chunks
+from replay.importers.accelsim.scanner import Form
+from replay.importers.accelsim.static_code import FUNCTION_SPACING, StaticCode
+from replay.importers.files import InputFile
+from replay.store.writer import PartWriter
+
+_ENDING = np.dtype([("warp", "i8"), ("is_exit", "?"), ("line", "i8")])
+
+
+def read(file: InputFile, out: PartWriter) -> None:
+    header = parse_header(file.head_text)
+    kernel_id = _add_kernel(header, out)
+    code, endings, unpaired = StaticCode(), [], np.empty(0, np.int64)
+    for chunk in read_chunks(file, header):
+        static = code.look_up(chunk)
+        warps = chunk.records["block"] * header.warps_per_block + chunk.records["warp"]
+        endings.append(_last_records(warps, static["is_exit"], chunk.records["line"]))
+        columns = _columns(chunk, static["pc"])
+        if not header.grouped and static["is_async_copy"].any():
+            kept, unpaired = _second_of_each_pair(warps, static["is_async_copy"], unpaired)
+            columns = {name: values.filter(kept) for name, values in columns.items()}
+        out.columns("warp_traces", kernel_id, columns)
+    _check_complete(endings, header)
+    out.columns("instructions", kernel_id, code.columns())
+    if code.has_colliding_offsets:
+        out.note(
+            f"Several functions share offsets. The later ones are stored at multiples of {FUNCTION_SPACING:#x}."
+        )
+
+
+def _add_kernel(header: Header, out: PartWriter) -> int:
+    for key, value in (("binary version", header.capability), ("nregs", header.registers)):
+        if value is None:
+            out.note(f"The header's `{key}` is missing or impossible, and was left out.")
+    if header.fields.get("enable lineinfo") == "1":
+        out.note("Source line numbers were not kept.")
+    name = header.fields["kernel name"]
+    return out.kernel(
+        name=name,
+        mangled_name=name,
+        format="accelsim",
+        vendor="nvidia",
+        arch=f"sm_{header.capability}" if header.capability else None,
+        wave_size=WARP_LANES,
+        registers_per_thread=header.registers,
+        shared_bytes=header.plausible("shmem", range(1 << 24)),
+        **{f"grid_{axis}": side for axis, side in zip("xyz", header.grid, strict=True)},
+        **{f"block_{axis}": side for axis, side in zip("xyz", header.block, strict=True)},
+    )
+
+
+def _columns(chunk: Chunk, pcs: Any) -> dict[str, pa.Array]:
+    records = chunk.records
+    not_strided = records["form"] != Form.STRIDED
+    offsets = np.concatenate([[0], records["listed_end"]]).astype(np.int32)
+    addresses = chunk.listed_addresses.view(np.uint64)
+    return {
+        "block": pa.array(records["block"]),
+        "warp": pa.array(records["warp"].astype(np.int32)),
+        "pc": pa.array(pcs),
+        "mask": pa.array(records["mask"].astype(np.uint64)),
+        "address": pa.array(records["address"].astype(np.uint64), mask=not_strided),
+        "stride": pa.array(records["stride"].copy(), mask=not_strided),
+        "addresses": pa.ListArray.from_arrays(
+            offsets, addresses, mask=pa.array(records["form"] != Form.LISTED)
+        ),
+    }
+
+
+def _second_of_each_pair(warps: Any, is_copy: Any, unpaired: Any) -> tuple[Any, Any]:
+    """A raw trace has each LDGSTS twice: with its shared address, then with its global one. Keep the second.
+
+    `unpaired` holds the warps whose first record came in an earlier chunk. Returns which records to keep, and the
+    warps that are unpaired now.
+    """
+    copies = np.flatnonzero(is_copy)
+    owners = np.concatenate([unpaired, warps[copies]])
+    order = np.argsort(owners, kind="stable")
+    distinct, starts, counts = np.unique(owners[order], return_index=True, return_counts=True)
+    is_second = np.empty(len(owners), bool)
+    is_second[order] = (np.arange(len(owners)) - np.repeat(starts, counts)) % 2 == 1
+    kept = np.ones(len(warps), bool)
+    kept[copies] = is_second[len(unpaired) :]
+    return kept, distinct[counts % 2 == 1]
+
+
+def _last_records(warps: Any, is_exit: Any, lines: Any) -> Any:
+    run_ends = np.flatnonzero(np.diff(warps, append=-1))[::-1]
+    _, firsts = np.unique(warps[run_ends], return_index=True)
+    last = run_ends[firsts]
+    return np.rec.fromarrays([warps[last], is_exit[last], lines[last]], dtype=_ENDING)
+
+
+def _check_complete(endings: list[Any], header: Header) -> None:
+    if not endings:
+        raise cut_short("it holds no record", header.lines)
+    every = np.concatenate(endings)
+    last = _last_records(every["warp"], every["is_exit"], every["line"])
+    blocks, expected = len(np.unique(last["warp"] // header.warps_per_block)), math.prod(header.grid)
+    if blocks < expected:
+        raise cut_short(f"it holds {blocks:,} of the grid's {expected:,} blocks", int(last["line"].max()))
+    unfinished = last[~last["is_exit"]]
+    if len(unfinished):
+        block, warp = divmod(int(unfinished[0]["warp"]), header.warps_per_block)
+        raise cut_short(
+            f"{len(unfinished):,} warp(s) do not end in EXIT, the first being warp {warp} of block {block}",
+            int(unfinished[0]["line"]),
+        )

@@ -1,0 +1,81 @@
+"""Stream the records of a trace as arrays, a chunk of text at a time."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from replay.errors import InputError
+from replay.importers.accelsim.header import Header
+from replay.importers.accelsim.scanner import RECORD, STATE, Fault, scan
+from replay.importers.files import InputFile, quoted
+
+_LONGEST_LINE_BYTES = 1 << 24
+_FAULTS = {
+    Fault.RECORD: "Cannot read {line} as `pc mask ndst [dst] opcode nsrc [src...] width`.",
+    Fault.ADDRESS: "Cannot read the addresses of {line}.",
+    Fault.OUTSIDE_LAUNCH: "{line} names a block or warp outside the launch that the header describes.",
+    Fault.TOO_FEW_RECORDS: "The warp that ends before {line} has fewer records than its `insts =` line says.",
+    Fault.TOO_MANY_RECORDS: "{line} is a record that no `insts =` line counts.",
+    Fault.STRUCTURE: "{line} breaks the order #BEGIN_TB, `thread block =`, `warp =`, `insts =`, records, #END_TB.",
+}
+
+
+class Chunk(NamedTuple):
+    text: bytes
+    records: Any
+    listed_addresses: Any
+
+
+def cut_short(detail: str, line: int | None) -> InputError:
+    return InputError(
+        f"The trace is cut short: {detail}. Copy it again, or trace the whole kernel again with enough disk space.",
+        line=line,
+    )
+
+
+def read_chunks(file: InputFile, header: Header) -> Iterator[Chunk]:
+    states = np.zeros(1, STATE)
+    state = states[0]
+    state["grid"], state["warps_per_block"] = header.grid, header.warps_per_block
+    state["grouped"], state["leading_fields"], state["line"] = (
+        header.grouped,
+        header.leading_fields,
+        header.lines,
+    )
+    for text, is_ragged_end in _whole_lines(file, header.lines):
+        first_line = int(state["line"]) + 1
+        records = np.empty(text.count(b"\n") + 1, RECORD)
+        listed = np.empty(len(text) // 2 + 1, np.int64)
+        fault = Fault(scan(np.frombuffer(text, np.uint8), states, records, listed))
+        line = int(state["line"])
+        if fault and is_ragged_end:
+            raise cut_short("it ends in the middle of a line", line)
+        if fault:
+            shown = quoted(text.split(b"\n")[line - first_line].decode(errors="replace").strip())
+            raise InputError(
+                f"{_FAULTS[fault].format(line=shown)} Correct the line, or trace again.", line=line
+            )
+        if state["records"]:
+            yield Chunk(text, records[: state["records"]], listed[: state["listed"]])
+    if state["in_block"]:
+        raise cut_short("its last block has no #END_TB", int(state["line"]))
+
+
+def _whole_lines(file: InputFile, header_lines: int) -> Iterator[tuple[bytes, bool]]:
+    """Yield pieces of the body that end in a line feed, and whether that had to be added."""
+    rest = b""
+    for chunk in file.utf8_chunks():
+        if header_lines:
+            *skipped, chunk = chunk.split(b"\n", header_lines)
+            header_lines -= len(skipped)
+            chunk = b"" if header_lines else chunk
+        end = chunk.rfind(b"\n") + 1
+        if end:
+            yield rest + chunk[:end], False
+            rest = b""
+        rest += chunk[end:]
+        if len(rest) > _LONGEST_LINE_BYTES:
+            raise InputError("A line is longer than 16 MiB, so this is not a trace. Trace the kernel again.")
+    if rest.strip():
+        yield rest + b"\n", True

@@ -1,0 +1,255 @@
+"""Split the body of a trace into columns, in compiled code.
+
+A record is `PREFIX pc mask ndst [dst] opcode nsrc [src...] width [mode addresses] TAIL`. It is read by its
+counts, so the tails that newer versions and forks add do no harm.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from replay.compiled import entry_point, helper
+
+RECORD = np.dtype(
+    [
+        ("block", "i8"),
+        ("warp", "i8"),
+        ("pc", "i8"),
+        ("mask", "i8"),
+        ("identity", "i8"),  # a hash of the pc and the text from ndst to the last source
+        ("text_start", "i8"),
+        ("line", "i8"),
+        ("address", "i8"),
+        ("stride", "i8"),
+        ("form", "i8"),
+        ("listed_end", "i8"),  # of its addresses in the chunk's list
+    ]
+)
+
+STATE = np.dtype(
+    [
+        ("grid", "i8", 3),
+        ("warps_per_block", "i8"),
+        ("leading_fields", "i8"),
+        ("grouped", "?"),
+        ("in_block", "?"),
+        ("line", "i8"),
+        ("block", "i8"),
+        ("warp", "i8"),
+        ("promised", "i8"),  # records that the last `insts =` line still owes
+        ("at", "i8"),
+        ("bad", "?"),  # a field of the current line was not a number
+        ("records", "i8"),
+        ("listed", "i8"),
+    ],
+    align=True,
+)
+
+
+class Form(IntEnum):
+    NO_ADDRESS = 0
+    STRIDED = 1
+    LISTED = 2
+
+
+class Fault(IntEnum):
+    NONE = 0
+    RECORD = 1
+    ADDRESS = 2
+    OUTSIDE_LAUNCH = 3
+    TOO_FEW_RECORDS = 4
+    TOO_MANY_RECORDS = 5
+    STRUCTURE = 6
+
+
+_NEWLINE, _SPACE = ord("\n"), ord(" ")
+_ZERO, _MINUS, _EQUALS, _COMMA, _HASH = (ord(character) for character in "0-=,#")
+_B, _E, _C, _I, _L, _T, _W, _X = (ord(character) for character in "BEciltwx")
+_LOWER_CASE = 32
+_FNV_PRIME = 0x100000001B3
+_MAX_SOURCES = 64
+_FULL_MASK = 0xFFFFFFFF
+_DIGITS = np.full(256, 99, np.int64)
+for _value, _character in enumerate("0123456789abcdef"):
+    _DIGITS[ord(_character)] = _DIGITS[ord(_character.upper())] = _value
+
+
+@entry_point
+def scan(text: Any, states: Any, records: Any, listed: Any) -> int:
+    """Read whole lines. `text` ends in a line feed; the outputs have room for a record a line and an address a field."""
+    state = states[0]
+    state.at = state.records = state.listed = 0
+    while state.at < len(text):
+        state.line += 1
+        state.bad = False
+        _skip_spaces(text, state)
+        first = text[state.at]
+        fault = Fault.NONE
+        if first in (_HASH, _T, _W, _I) or (first == _C and text[state.at + 1] == _L):
+            fault = _structure_line(text, state)
+        elif first != _NEWLINE:
+            fault = _record(text, state, records[state.records], listed)
+            state.records += 1
+        if fault != Fault.NONE:
+            return fault.value
+        at = state.at
+        while text[at] != _NEWLINE:
+            at += 1
+        state.at = at + 1
+    return Fault.NONE.value
+
+
+@helper
+def _structure_line(text: Any, state: Any) -> Fault:
+    first, second = text[state.at], text[state.at + 1]
+    if first == _C or (first == _HASH and second not in (_B, _E)):
+        return Fault.NONE  # cluster coordinates, or a comment
+    if state.promised > 0:
+        return Fault.TOO_FEW_RECORDS
+    if first == _HASH:
+        if state.in_block == (second == _B):
+            return Fault.STRUCTURE
+        state.in_block = second == _B
+        state.block = state.warp = -1
+        return Fault.NONE
+
+    while text[state.at] != _EQUALS and text[state.at] != _NEWLINE:
+        state.at += 1
+    if text[state.at] == _NEWLINE or not state.in_block:
+        return Fault.STRUCTURE
+    state.at += 1
+    inside = True
+    if first == _T:
+        inside = _block(text, state)
+    elif first == _W:
+        inside = _warp(text, state)
+    else:
+        state.promised = _number(text, state, 10)
+        state.bad |= state.block < 0 or state.warp < 0 or state.promised < 0
+    return Fault.STRUCTURE if state.bad else Fault.NONE if inside else Fault.OUTSIDE_LAUNCH
+
+
+@helper
+def _record(text: Any, state: Any, record: Any, listed: Any) -> Fault:
+    skipped, inside = state.leading_fields, True
+    if not state.grouped:
+        inside = _block(text, state) & _warp(text, state)
+        skipped -= 4
+    for _ in range(skipped):
+        _hash_field(text, state, 0)
+    record.block, record.warp, record.line = state.block, state.warp, state.line
+    record.pc = _number(text, state, 16)
+    record.mask = _number(text, state, 16)
+    record.text_start = state.at
+
+    identity = record.pc
+    for opcode_follows in (1, 0):
+        count = _number(text, state, 10)
+        if count < 0 or count > _MAX_SOURCES:
+            return Fault.RECORD
+        for _ in range(count + opcode_follows):
+            identity = _hash_field(text, state, identity)
+    record.identity = identity
+    width = _number(text, state, 10)
+    if state.bad or record.pc < 0 or record.pc > _FULL_MASK or record.mask < 0 or record.mask > _FULL_MASK:
+        return Fault.RECORD
+    if not inside:
+        return Fault.OUTSIDE_LAUNCH
+    if state.grouped:
+        if state.promised == 0:
+            return Fault.TOO_MANY_RECORDS
+        state.promised -= 1
+
+    record.form = Form.NO_ADDRESS.value
+    if width > 0:
+        _addresses(text, state, record, listed)
+    record.listed_end = state.listed
+    return Fault.ADDRESS if state.bad else Fault.NONE
+
+
+@helper
+def _addresses(text: Any, state: Any, record: Any, listed: Any) -> None:
+    """Mode 0 lists each lane's address, mode 1 gives a base and a stride, mode 2 a base and differences."""
+    mode = _number(text, state, 10)
+    state.bad |= mode < 0 or mode > 2
+    lanes, mask = 0, record.mask
+    while mask:
+        mask &= mask - 1
+        lanes += 1
+    if lanes == 0:
+        return
+    record.form = Form.STRIDED.value
+    record.address = address = _number(text, state, 16)
+    record.stride = _number(text, state, 10) if mode == 1 else 0
+    if mode == 1:
+        return
+    listed[state.listed] = address
+    for lane in range(1, lanes):
+        following = _number(text, state, 16) if mode == 0 else address + _number(text, state, 10)
+        if state.bad:
+            return
+        if lane == 1:
+            record.stride = following - address
+        elif following - address != record.stride:
+            record.form = Form.LISTED.value
+        listed[state.listed + lane] = address = following
+    if record.form == Form.LISTED.value:
+        state.listed += lanes
+
+
+@helper
+def _block(text: Any, state: Any) -> bool:
+    state.block, scale, inside = 0, 1, True
+    for axis in range(3):
+        coordinate = _number(text, state, 10)
+        if text[state.at] == _COMMA:
+            state.at += 1
+        inside &= 0 <= coordinate < state.grid[axis]
+        state.block += coordinate * scale
+        scale *= state.grid[axis]
+    return inside
+
+
+@helper
+def _warp(text: Any, state: Any) -> bool:
+    state.warp = _number(text, state, 10)
+    return bool(0 <= state.warp < state.warps_per_block)
+
+
+@helper
+def _number(text: Any, state: Any, base: int) -> int:
+    _skip_spaces(text, state)
+    at = state.at
+    negative = text[at] == _MINUS
+    at += negative
+    if base == 16 and text[at] == _ZERO and text[at + 1] | _LOWER_CASE == _X:
+        at += 2
+    start, value = at, 0
+    while _DIGITS[text[at]] < base:
+        value = value * base + _DIGITS[text[at]]
+        at += 1
+    longest = 16 if base == 16 else 20
+    state.bad |= at == start or at - start > longest or (text[at] > _SPACE and text[at] != _COMMA)
+    state.at = at
+    return -value if negative else value
+
+
+@helper
+def _hash_field(text: Any, state: Any, identity: int) -> int:
+    _skip_spaces(text, state)
+    at = state.at
+    while text[at] > _SPACE:
+        identity = (identity ^ text[at]) * _FNV_PRIME
+        at += 1
+    state.bad |= at == state.at
+    state.at = at
+    return (identity ^ _SPACE) * _FNV_PRIME
+
+
+@helper
+def _skip_spaces(text: Any, state: Any) -> None:
+    at = state.at
+    while text[at] <= _SPACE and text[at] != _NEWLINE:
+        at += 1
+    state.at = at

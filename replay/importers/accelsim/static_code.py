@@ -1,0 +1,78 @@
+"""Collect the distinct instructions among a trace's records."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from replay.errors import InputError
+from replay.importers.accelsim.records import Chunk
+from replay.importers.files import quoted
+from replay.sass.instruction import parse
+
+# A record's pc is an offset within its own function, so a callee's can equal the kernel's. The n-th other
+# instruction at one offset is stored n times this far above it.
+FUNCTION_SPACING = 1 << 32
+
+_STATIC = np.dtype([("pc", "i8"), ("is_exit", "?"), ("is_async_copy", "?")])
+
+
+class _Entry(NamedTuple):
+    pc: int
+    sass: str
+    opcode: str
+
+
+class StaticCode:
+    def __init__(self) -> None:
+        self._entries: dict[int, _Entry] = {}
+        self._at_offset: Counter[int] = Counter()
+
+    @property
+    def has_colliding_offsets(self) -> bool:
+        return len(self._at_offset) < len(self._entries)
+
+    def columns(self) -> dict[str, Any]:
+        return dict(zip(_Entry._fields, zip(*sorted(self._entries.values()), strict=True), strict=True))
+
+    def look_up(self, chunk: Chunk) -> Any:
+        """For each record its stored pc, and whether it is an EXIT or an LDGSTS."""
+        encoded = pa.array(chunk.records["identity"]).dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        # Codes are given out in order of appearance, so each first appearance raises their running maximum.
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        distinct = np.empty(len(firsts), _STATIC)
+        for code, identity in enumerate(encoded.dictionary.to_pylist()):
+            if identity not in self._entries:
+                self._entries[identity] = self._decode(chunk.text, chunk.records[firsts[code]])
+            entry = self._entries[identity]
+            name = entry.opcode.partition(".")[0]
+            distinct[code] = entry.pc, name == "EXIT", name == "LDGSTS"
+        return distinct[codes]
+
+    def _decode(self, text: bytes, record: Any) -> _Entry:
+        start = int(record["text_start"])
+        fields = text[start : text.index(b"\n", start)].decode(errors="replace").split()
+        try:
+            results = int(fields[0])
+            opcode, sources = fields[1 + results], int(fields[2 + results])
+        except (ValueError, IndexError):
+            results, opcode, sources = 0, "", 0
+        tail = fields[3 + results + sources :]
+        registers = fields[1 : 1 + results] + fields[3 + results : 3 + results + sources]
+        operands = ["RZ" if register == "R255" else register for register in registers]
+        if opcode.startswith(
+            "DEPBAR"
+        ):  # its immediate, where the version records one, is the count it allows
+            operands = ["SB0", hex(int(tail[1])) if len(tail) > 1 and tail[1].isdecimal() else "0x0"]
+        sass = f"{opcode} {', '.join(operands)}".strip()
+        instruction = parse(sass)
+        if instruction is None or instruction.opcode != opcode:
+            raise InputError(
+                f"{quoted(opcode)} is not an opcode. Correct the line.", line=int(record["line"])
+            )
+        offset = int(record["pc"])
+        pc = offset + FUNCTION_SPACING * self._at_offset[offset]
+        self._at_offset[offset] += 1
+        return _Entry(pc, sass, opcode)

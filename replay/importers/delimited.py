@@ -1,0 +1,73 @@
+"""Find the header and rows of a delimited table, as people save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from replay.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_LINES = 2000
+_LONGEST_HEADER = 1 << 16
+_LONGEST_FIELD = 1 << 24
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def find_header(text: str, accepts: Callable[[set[str]], object]) -> Header | None:
+    """The first line that, split at some separator, has plain names that `accepts` takes."""
+    for number, line in enumerate(text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES], 1):
+        for separator in _SEPARATORS:
+            if separator in line and len(line) < _LONGEST_HEADER and "\0" not in line:
+                names = [name.strip() for name in next(_reader([line], separator))]
+                if accepts({plain_name(name) for name in names}):
+                    while not names[-1]:
+                        names.pop()
+                    return Header(number, separator, names)
+    return None
+
+
+def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and cells of each row. Blank rows, comments and repeated headers are passed over."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
+    reader = _reader(io.StringIO(body_below(text, header)), header.separator)
+    width, line = len(header.names), header.line + 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not cells[0].startswith("#") and cells[:width] != header.names:
+                yield line, cells if any(cells[width:]) else cells[:width]
+            line = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"The row cannot be split ({error}). Check its quotes.", line=line) from error
+
+
+def body_below(text: str, header: Header) -> str:
+    pieces = text.split("\n", header.line)
+    return pieces[header.line] if len(pieces) > header.line else ""
+
+
+def wrong_width(cells: list[str], header: Header, line: int) -> InputError:
+    cause = (
+        "The file may be cut short; copy it again or remove the row."
+        if len(cells) < len(header.names)
+        else f"Put quotes around values that hold {header.separator!r}."
+    )
+    return InputError(
+        f"The row has {len(cells)} fields under a header of {len(header.names)}. {cause}", line=line
+    )
+
+
+def _reader(lines: "list[str] | io.StringIO", separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)

@@ -1,0 +1,184 @@
+"""Turn the paths that a user names into sources to import."""
+
+import hashlib
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from replay.errors import InputError
+from replay.findings import Problem
+from replay.importers import formats
+from replay.importers.accelsim import kernel_list
+from replay.importers.files import InputFile
+from replay.importers.tables import loading
+from replay.importers.tables import reader as table_reader
+from replay.store.folder import is_store
+from replay.store.writer import PartWriter
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is imported as a whole, or not at all."""
+
+    name: str
+    files: tuple[InputFile, ...]
+    read: Callable[[PartWriter], None]
+
+    def digest(self) -> str:
+        """Tells an input that was imported before: the same name with the same content."""
+        parts = [self.name, *(file.digest() for file in self.files)]
+        return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()
+
+
+class Discovery:
+    """`found` holds sources and the folders of stores, in the order in which they were named."""
+
+    def __init__(self, paths: Iterable[str], scratch: Path, *, with_code: bool = True) -> None:
+        self.found: list[Source | Path] = []
+        self.problems: list[Problem] = []
+        self.ignored: list[str] = []
+        self._scratch = scratch
+        self._strict_formats = formats.strict_formats(with_code=with_code)
+        self._seen: set[Path] = set()
+        loose_tables: dict[Path, list[tuple[str, InputFile]]] = {}
+        for name in paths:
+            try:
+                self._add_path(name, loose_tables)
+            except OSError as error:
+                self._report(name, InputError(f"Cannot read it: {error.strerror}. Check the path."))
+        for folder, tables in loose_tables.items():
+            self._add_tables(str(folder), tables)
+
+    def _add_path(self, name: str, loose_tables: dict[Path, list[tuple[str, InputFile]]]) -> None:
+        path = Path(name)
+        if name != STANDARD_INPUT and path.is_dir():
+            if not self._is_new(path):
+                return
+            before = len(self.found) + len(self.problems)
+            seen_before = any(seen.is_relative_to(path.resolve()) for seen in self._seen - {path.resolve()})
+            self._add_folder(path)
+            if before == len(self.found) + len(self.problems) and not seen_before:
+                self._report(name, InputError("The folder holds no known kind of input. See docs/inputs.md."))
+            return
+        if name == STANDARD_INPUT or (path.exists() and not path.is_file()):
+            path = self._spool(name)
+        if table := self._add_file(InputFile(path, _printable(name)), in_folder=False):
+            loose_tables.setdefault(Path(name).parent, []).append(table)
+
+    def _spool(self, name: str) -> Path:
+        """Copy a pipe, which can be read only once."""
+        path = self._scratch / f"pipe-{len(self._seen)}"
+        with path.open("wb") as copy:
+            if name == STANDARD_INPUT:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            else:
+                with Path(name).open("rb") as pipe:
+                    shutil.copyfileobj(pipe, copy)
+        return path
+
+    def _add_folder(self, folder: Path) -> None:
+        if is_store(folder):
+            self.found.append(folder)
+            return
+        entries = sorted(
+            (path for path in folder.iterdir() if not path.name.startswith(".")), key=_folder_order
+        )
+        tables, launches = [], set()
+        for path in entries:
+            file = InputFile(path, _printable(str(path)))
+            if path.is_dir():
+                if self._is_new(path):
+                    self._add_folder(path)
+            elif not path.is_file() or (
+                kernel_list.launch_key(path) in launches and path.resolve() not in self._seen
+            ):
+                self.ignored.append(file.name)
+            else:
+                known = len(self.found)
+                if table := self._add_file(file, in_folder=True, launches=launches):
+                    tables.append(table)
+                for source in self.found[known:]:
+                    launches.update(kernel_list.launch_key(f.path) for f in getattr(source, "files", ()))
+        self._add_tables(_printable(str(folder)), tables)
+
+    def _add_file(
+        self, file: InputFile, *, in_folder: bool, launches: Iterable[Path] = ()
+    ) -> tuple[str, InputFile] | None:
+        """A table is returned instead, with its name: it belongs with the other tables of its folder."""
+        if not self._is_new(file.path):
+            return None
+        try:
+            known = next((kind for kind in self._strict_formats if kind.recognizes(file)), None)
+            if not known and (table := loading.table_in(file)):
+                return table, file
+            if not known and kernel_list.recognizes(file):
+                self._add_listed(file, set(launches))
+                return None
+            if not known and b"\0\0\0\0" not in file.head:
+                known = next((kind for kind in formats.loose_formats() if kind.recognizes(file)), None)
+            if known:
+                self.found.append(Source(file.name, (file,), partial(known.read, file)))
+            elif in_folder and not formats.claims_to_be_a_profile(file):
+                self.ignored.append(file.name)
+            else:
+                raise formats.unknown_kind(file)
+        except InputError as error:
+            self._report(file.name, error)
+        finally:
+            file.forget_head()
+        return None
+
+    def _add_listed(self, listing: InputFile, launches: set[Path]) -> None:
+        listed = list(kernel_list.listed_traces(listing))
+        if not listed:
+            raise InputError("The list names no trace. Check the tracer's kernel filter, and trace again.")
+        for trace in listed:
+            if isinstance(trace, InputError):
+                self._report(listing.name, trace)
+            elif kernel_list.launch_key(trace.path) not in launches:
+                self._add_file(trace, in_folder=False)
+
+    def _add_tables(self, folder: str, tables: list[tuple[str, InputFile]]) -> None:
+        """Different tables in one folder make one source. Of several of a kind, the one named like it joins them."""
+        names = [name for name, _ in tables]
+        together = {
+            name: file
+            for name, file in tables
+            if names.count(name) == 1 or file.path.name.split(".")[0] == name
+        }
+        alone = [{name: file} for name, file in tables if together.get(name) is not file]
+        for files in filter(None, (together, *alone)):
+            name = folder if len(files) > 1 else next(iter(files.values())).name
+            self.found.append(Source(name, tuple(files.values()), partial(table_reader.read, files)))
+
+    def _is_new(self, path: Path) -> bool:
+        resolved = path.resolve()
+        is_new = resolved not in self._seen
+        self._seen.add(resolved)
+        return is_new
+
+    def _report(self, name: str, error: InputError) -> None:
+        self.problems.append(problem_of(_printable(name), error))
+
+
+def problem_of(source: str, error: InputError) -> Problem:
+    return Problem(error.source or source, error.line, error.message)
+
+
+def _folder_order(path: Path) -> tuple[bool, bool, list[tuple[int, str]]]:
+    """Kernel lists come first and grouped forms before raw ones; then kernel-2 comes before kernel-10."""
+    is_list = path.name.startswith("kernelslist")
+    is_raw = path.suffix != ".g" if is_list else ".trace" in path.suffixes
+    words = [(int(word), "") if word.isdecimal() else (-1, word) for word in re.split(r"(\d+)", path.name)]
+    return not is_list, is_raw, words
+
+
+def _printable(name: str) -> str:
+    """A file name can hold bytes that are not Unicode, which neither Parquet nor JSON takes."""
+    return name.encode(errors="replace").decode()

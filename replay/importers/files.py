@@ -1,0 +1,137 @@
+"""Open an input as plain bytes or text, whatever its compression and encoding."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import pyarrow as pa
+
+from replay.errors import InputError
+
+_HEAD_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 23
+_LINE_END = re.compile(r"\r*\n|\r")
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`name` is what reports call the file: its path as the user gave it, or `-`."""
+
+    path: Path
+    name: str
+
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the content, enough to tell its kind."""
+        with self._content() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def head_text(self) -> str:
+        return _tidy(self.head.decode(self._encoding, errors="replace"))
+
+    def read_bytes(self) -> bytes:
+        with self._content() as stream:
+            return stream.read()
+
+    def read_text(self) -> str:
+        """The content with plain line feeds. Text that is not Unicode is taken as Windows-1252."""
+        data = self.read_bytes()
+        try:
+            return _tidy(data.decode(self._encoding))
+        except UnicodeDecodeError:
+            return _tidy(data.decode("cp1252" if self._encoding == "utf-8" else self._encoding, "replace"))
+
+    def utf8_chunks(self) -> Iterator[bytes]:
+        """Stream the text as UTF-8. Lines end in a line feed, with or without a carriage return."""
+        with self._content() as stream:
+            if self._encoding == "utf-8" and b"\n" in self.head:
+                yield from iter(lambda: stream.read(_CHUNK_BYTES), b"")
+            else:
+                text = io.TextIOWrapper(stream, self._encoding, errors="replace")
+                yield from iter(lambda: text.read(_CHUNK_BYTES).encode(), b"")
+
+    def digest(self) -> str:
+        with self._reading(), self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """For a source of several files: blame this one for what goes wrong inside."""
+        try:
+            yield
+        except InputError as error:
+            error.source = error.source or self.name
+            raise
+
+    def forget_head(self) -> None:
+        """Free the cached start; a folder can hold thousands of files."""
+        vars(self).pop("head", None)
+        vars(self).pop("head_text", None)
+
+    @cached_property
+    def _encoding(self) -> str:
+        for mark, encoding in _BYTE_ORDER_MARKS:
+            if self.head.startswith(mark):
+                return encoding
+        start = self.head[:64]
+        for zeros, encoding in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
+            if zeros and not any(zeros):
+                return encoding
+        return "utf-8"
+
+    @contextmanager
+    def _content(self) -> Iterator[BinaryIO]:
+        with self._reading(), ExitStack() as stack:
+            file = stack.enter_context(self.path.open("rb"))
+            magic = file.peek(6)
+            if magic.startswith(b"\xfd7zXZ\0"):
+                yield cast(BinaryIO, stack.enter_context(lzma.open(file)))
+            elif magic.startswith(b"\x1f\x8b"):
+                yield cast(BinaryIO, stack.enter_context(gzip.open(file)))
+            elif magic.startswith(b"\x28\xb5\x2f\xfd"):
+                yield stack.enter_context(pa.CompressedInputStream(file, "zstd"))
+            else:
+                yield file
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            if isinstance(error, OSError) and error.strerror:
+                message = f"Cannot read it: {error.strerror}. Check the path and its permissions."
+            else:
+                message = f"The compressed data is cut short or damaged ({error}). Copy the file again."
+            raise InputError(message, source=self.name) from error
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A piece of the user's input, for a message."""
+    return repr(text if len(text) <= limit else text[: limit - 3] + "...")
+
+
+def _tidy(text: str) -> str:
+    if "\r" in text:
+        text = _LINE_END.sub("\n", text)
+    if "\x1b" in text:
+        text = _TERMINAL_COLOUR.sub("", text)
+    return text.replace("\ufeff", "").removesuffix("\x1a")

@@ -1,0 +1,59 @@
+"""The kinds of single file that can be read. To add one, add a row to `formats`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from replay.errors import InputError
+from replay.importers import codexl, metric_lines, sass_listing
+from replay.importers.accelsim.header import is_trace
+from replay.importers.files import InputFile
+from replay.importers.ncu_report import reader as ncu_report
+from replay.store.writer import PartWriter
+
+# A file with one of these endings is a profile, so failing to recognise it is a problem even in a folder.
+_PROFILE_SUFFIXES = frozenset({".ncu-rep", ".nsight-cuprof-report", ".trace", ".traceg", ".sass"})
+
+
+class Format(NamedTuple):
+    description: str
+    recognizes: Callable[[InputFile], bool]
+    read: Callable[[InputFile, PartWriter], None]
+
+
+def strict_formats(*, with_code: bool) -> list[Format]:
+    """Those with a signature or header that no other file has."""
+    return [
+        Format(
+            "an Nsight Compute report", ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)
+        ),
+        Format("an Accel-Sim trace", lambda file: is_trace(file.head_text), _read_trace),
+        Format("a CodeXL or sprofile CSV", codexl.recognizes, codexl.read),
+    ]
+
+
+def loose_formats() -> list[Format]:
+    """Those that are told by a single line. They are tried last."""
+    return [
+        Format("metric lines (`name [unit] value`)", metric_lines.recognizes, metric_lines.read),
+        Format("a SASS listing", sass_listing.recognizes, sass_listing.read),
+    ]
+
+
+def claims_to_be_a_profile(file: InputFile) -> bool:
+    return not _PROFILE_SUFFIXES.isdisjoint(file.path.suffixes[-2:])
+
+
+def unknown_kind(file: InputFile) -> InputError:
+    if not file.head.strip():
+        return InputError("The file is empty. Check that the profiler ran, and where it wrote its output.")
+    kinds = ", ".join(known.description for known in (*strict_formats(with_code=False), *loose_formats()))
+    return InputError(
+        f"This is no known kind of input, or its start is damaged. Give {kinds}, or your own tables (docs/inputs.md)."
+    )
+
+
+def _read_trace(file: InputFile, out: PartWriter) -> None:
+    from replay.importers.accelsim.reader import read  # it loads numba, which takes half a second
+
+    read(file, out)

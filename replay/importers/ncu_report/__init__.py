@@ -1,0 +1,1 @@
+"""Read Nsight Compute's binary reports."""

@@ -1,0 +1,49 @@
+"""Take functions out of a cubin, which is an ELF image."""
+
+import io
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
+
+from replay.errors import NotReplayableError
+from replay.sass.control import INSTRUCTION_BYTES
+
+
+class Function(NamedTuple):
+    name: str
+    code: bytes
+    symbols: dict[int, str]  # by instruction offset: what the loader patches in, such as the target of a call
+
+
+class Cubin:
+    def __init__(self, image: bytes) -> None:
+        self._image = image
+        self._elf: ELFFile | None = None
+        self._functions: dict[str, Function | None] = {}
+
+    def function(self, name: str) -> Function | None:
+        if name not in self._functions:
+            try:
+                self._functions[name] = self._read(name)
+            except Exception as error:  # pyelftools fails in many ways on a damaged image
+                raise NotReplayableError("its cubin is damaged. Profile again.") from error
+        return self._functions[name]
+
+    def _read(self, name: str) -> Function | None:
+        elf = self._elf = self._elf or ELFFile(io.BytesIO(self._image))
+        section = elf.get_section_by_name(f".text.{name}")
+        if section is None:
+            return None
+        code = self._image[section["sh_offset"] :][: section["sh_size"]]
+        if not code or len(code) % INSTRUCTION_BYTES or len(code) != section["sh_size"]:
+            raise ValueError(name)
+        symbols = {}
+        table = elf.get_section_by_name(".symtab")
+        for prefix in (".rel", ".rela"):
+            relocations = elf.get_section_by_name(f"{prefix}.text.{name}")
+            if isinstance(relocations, RelocationSection) and isinstance(table, SymbolTableSection):
+                for relocation in relocations.iter_relocations():
+                    symbols[relocation["r_offset"]] = table.get_symbol(relocation["r_info_sym"]).name
+        return Function(name, code, symbols)

@@ -1,0 +1,92 @@
+"""Decode one kernel result into plain values."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from replay.importers.ncu_report.framing import Module, Report, damaged, parse_message
+from replay.importers.ncu_report.messages import decode, scalar
+
+# The instances of these metrics are keyed by the address of an instruction.
+_PER_PC = re.compile(
+    r"(thread_)?inst_executed(_true)?$|memory_(?!type|access)|smsp__pcsamp_(sample_count|warps?_)"
+    r"|derived__(avg_thread|derivative_avg_thread|memory_|local_spilling)"
+    r"|smsp__(sass_)?(branch_targets_threads_divergent$|inst_executed_memdesc)"
+)
+_FUNCTION_ADDRESSES = "launch__function_pcs"
+
+
+@dataclass
+class Launch:
+    name: str
+    mangled_name: str
+    shape: dict[str, int]
+    module: Module
+    numbers: list[tuple[str, float]] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+    per_pc: dict[str, dict[int, float]] = field(default_factory=dict)
+    per_unit: dict[str, list[tuple[str | None, float]]] = field(default_factory=dict)
+    function_addresses: list[int] = field(default_factory=list)
+    left_out: set[str] = field(default_factory=set)
+
+    def whole_number(self, metric: str) -> int | None:
+        value = next((value for name, value in self.numbers if name == metric), -1.0)
+        return int(value) if 0 <= value < 2**62 else None
+
+    @property
+    def capability(self) -> int | None:
+        major = self.whole_number("device__attribute_compute_capability_major")
+        minor = self.whole_number("device__attribute_compute_capability_minor")
+        return None if major is None or minor is None else 10 * major + minor
+
+    @property
+    def entry(self) -> int:
+        """The address of the kernel's first instruction."""
+        addresses = self.function_addresses
+        named = [address for address in addresses if self.module.functions.get(address) == self.mangled_name]
+        counted = self.per_pc.get("inst_executed") or [
+            min(values) for values in self.per_pc.values() if values
+        ]
+        return min(named or addresses or counted or [0])
+
+
+def decode_launch(frame: memoryview, report: Report) -> Launch:
+    result = parse_message("Result", frame)
+    shape = {
+        f"{prefix}_{axis}": getattr(size, axis)
+        for prefix, size in (("grid", result.grid), ("block", result.block))
+        for axis in "xyz"
+        if size.HasField(axis)
+    }
+    mangled_name = decode(result.mangled_name)
+    name = decode(result.function_name or result.demangled_name) or mangled_name
+    launch = Launch(name, mangled_name, shape, report.module_of(result.source))
+    for metric in result.metrics:
+        if metric.name >= len(report.metric_names):
+            raise damaged("a metric has no name, as when the end of the file is lost")
+        _add_metric(launch, report.metric_names[metric.name], metric)
+    return launch
+
+
+def _add_metric(launch: Launch, name: str, metric: Any) -> None:
+    total = scalar(metric.value)
+    if isinstance(total, str):
+        launch.texts[name] = total
+    elif total is not None:
+        launch.numbers.append((name, float(total)))
+    if not metric.instances:
+        return
+    instances = [(scalar(instance.id), scalar(instance.value)) for instance in metric.instances]
+    numeric = [(key, value) for key, value in instances if isinstance(value, int | float)]
+    if name == _FUNCTION_ADDRESSES:
+        launch.function_addresses = [int(value) for _, value in numeric if 0 <= value < 2**62]
+    elif len(numeric) < len(instances):
+        if instances[0][1] != total or len(instances) > 1:
+            launch.left_out.add(name)
+    elif _PER_PC.match(name) and all(isinstance(key, int) and key < 2**62 for key, _ in numeric):
+        values = launch.per_pc.setdefault(name, {})
+        for key, value in numeric:
+            assert isinstance(key, int)
+            values[key] = values.get(key, 0.0) + value
+    else:
+        launch.per_unit[name] = [(None if key is None else str(key), float(value)) for key, value in numeric]

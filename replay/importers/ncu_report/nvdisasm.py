@@ -1,0 +1,79 @@
+"""Turn machine code into text with NVIDIA's disassembler."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from replay.errors import NotReplayableError
+from replay.sass.control import INSTRUCTION_BYTES
+from replay.sass.instruction import relocate
+
+_LINE = re.compile(r"^\s*/\*([0-9a-f]+)\*/\s+(.*?)\s*;", re.MULTILINE)
+_TIMEOUT_SECONDS = 120
+_OLDEST_REPLAYED = 70
+# Version 13 refuses Volta, whose encoding Turing extends.
+_OLDEST_ACCEPTED = 75
+
+
+def disassemble(functions: list[bytes], capability: int) -> list[list[str]]:
+    """The text of each instruction of each function. One call serves all: starting the tool takes 0.5 s."""
+    if capability < _OLDEST_REPLAYED:
+        raise NotReplayableError(f"machine code older than sm_{_OLDEST_REPLAYED} cannot be decoded.")
+    output = _run(b"".join(functions), max(capability, _OLDEST_ACCEPTED))
+    by_address = {int(address, 16): " ".join(text.split()) for address, text in _LINE.findall(output)}
+    listings, start = [], 0
+    for code in functions:
+        addresses = range(start, start + len(code), INSTRUCTION_BYTES)
+        if not all(address in by_address for address in addresses):
+            raise NotReplayableError("nvdisasm left out some of its instructions. Try a newer nvdisasm.")
+        listings.append([relocate(by_address[address], -start) for address in addresses])
+        start += len(code)
+    return listings
+
+
+def _run(code: bytes, capability: int) -> str:
+    program = find_nvdisasm()
+    if program is None:
+        raise NotReplayableError(
+            "nvdisasm was not found. Install nvidia-cuda-nvdisasm, or put it on the PATH."
+        )
+    # From Hopper on, the `a` target adds instructions such as HGMMA to the plain one.
+    targets = [f"SM{capability}a", f"SM{capability}"] if capability >= 90 else [f"SM{capability}"]
+    with tempfile.TemporaryDirectory(prefix="replay-") as folder:
+        (Path(folder) / "code.bin").write_bytes(code)
+        for target in targets:
+            try:
+                done = subprocess.run(
+                    [program, "--binary", target, "--no-dataflow", "code.bin"],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    timeout=_TIMEOUT_SECONDS,
+                    check=False,
+                )
+            except subprocess.TimeoutExpired as error:
+                raise NotReplayableError(f"nvdisasm did not finish in {_TIMEOUT_SECONDS} s.") from error
+            except OSError as error:
+                raise NotReplayableError(
+                    f"nvdisasm cannot be run ({error.strerror}). Install it again."
+                ) from error
+            if done.returncode == 0:
+                return done.stdout.decode(errors="replace")
+    complaint = " ".join(done.stderr.decode(errors="replace").split())[:200]
+    raise NotReplayableError(f"nvdisasm refused its machine code ({complaint}). Try a newer nvdisasm.")
+
+
+@cache
+def find_nvdisasm() -> str | None:
+    """The one of the `nvidia-cuda-nvdisasm` wheel, or else the one on the PATH."""
+    package = importlib.util.find_spec("nvidia")
+    for root in (package and package.submodule_search_locations) or ():
+        for folder in sorted(Path(root).glob("*/bin"), reverse=True):
+            if program := shutil.which("nvdisasm", path=folder):
+                return program
+    program = shutil.which("nvdisasm")
+    return str(Path(program).absolute()) if program else None

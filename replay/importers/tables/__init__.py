@@ -1,0 +1,1 @@
+"""Read the store's input tables as users write them, in Parquet or CSV."""

@@ -1,0 +1,163 @@
+"""Give a loaded table the types of its schema, and hold it against the schema's limits."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replay.importers import numbers
+from replay.importers.delimited import plain_name
+from replay.importers.files import quoted
+from replay.importers.numbers import Printed
+from replay.importers.tables.loading import LoadedTable
+from replay.store.schema import Column, Table
+
+_CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+_NULL_SPELLINGS = pa.array(["", "na", "n/a", "#n/a", "null", "none", "<na>", "-"])
+_BOOLEANS = {
+    "true": True,
+    "yes": True,
+    "y": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "n": False,
+    "0": False,
+}
+_EXPECTED = {"bool": "true or false", "float64": "a number", "string": "text"}
+
+
+def typed_columns(loaded: LoadedTable, columns: dict[str, Column]) -> tuple[dict[str, pa.Array], list[str]]:
+    """The columns that the schema knows, converted, and the names of the others."""
+    by_plain_name = {plain_name(name): column for name, column in columns.items()}
+    typed: dict[str, pa.Array] = {}
+    roundings, unknown = {}, []
+    for name, chunks in zip(loaded.rows.column_names, loaded.rows.columns, strict=True):
+        column = by_plain_name.get(plain_name(name))
+        if column is None:
+            unknown.append(name)
+            continue
+        if column.name in typed:
+            raise loaded.error(f"The column `{column.name}` comes twice. Remove one.")
+        values = _plain(chunks.combine_chunks(), is_text=column.type == "string")
+        if values.type == pa.string() and column.type == "float64":
+            values, roundings[column.name] = _printed_floats(values, column, loaded)
+        typed[column.name] = _converted(values, column, loaded)
+        _check_limits(typed[column.name], column, loaded)
+    if "rounding" in columns and "value" in roundings:
+        typed.setdefault("rounding", roundings["value"])
+    return typed, unknown
+
+
+def check_complete(typed: dict[str, pa.Array], table: Table, loaded: LoadedTable) -> None:
+    """Required values are there, and no key comes twice."""
+    for column in table.columns.values():
+        if column.required and column.name not in typed:
+            raise loaded.error(f"The {table.name} table needs a column `{column.name}`. Add it.")
+        if column.required and typed[column.name].null_count:
+            row = first_row(typed[column.name].is_null())
+            raise loaded.error(f"`{column.name}` is empty. Fill it in, or remove the row.", row)
+    if table.key:
+        repeated = pa.table({name: typed[name] for name in table.key}).to_pandas().duplicated().to_numpy()
+        if repeated.any():
+            raise loaded.error(
+                f"An earlier row has the same {' and '.join(table.key)}. Remove one.", first_row(repeated)
+            )
+
+
+def first_row(flags: Any) -> int:
+    return int(np.argmax(np.asarray(flags)))
+
+
+def _plain(values: pa.Array, *, is_text: bool) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        return values
+    text = pc.utf8_trim_whitespace(values.cast(pa.string()))
+    return pc.if_else(
+        pc.equal(text, "") if is_text else pc.is_in(pc.utf8_lower(text), _NULL_SPELLINGS), None, text
+    )
+
+
+def _printed_floats(text: pa.Array, column: Column, loaded: LoadedTable) -> tuple[pa.Array, pa.Array]:
+    cells = text.to_pylist()
+    lines = loaded.lines if loaded.lines is not None else np.arange(1, len(cells) + 1)
+    printed = [cell and Printed(cell, int(line)) for cell, line in zip(cells, lines, strict=True)]
+    has_comma = any("," in cell for cell in cells if cell)
+    with loaded.file.named_in_errors():
+        mark = numbers.decide_decimal_mark(filter(None, printed), None if has_comma else ".")
+        readings = [
+            numbers.read_number(cell, mark, column.name) if cell else (None, None) for cell in printed
+        ]
+    values, roundings = (pa.array([reading[index] for reading in readings], pa.float64()) for index in (0, 1))
+    return values, roundings
+
+
+def _converted(values: pa.Array, column: Column, loaded: LoadedTable) -> pa.Array:
+    try:
+        return _cast(values, column.arrow_type)
+    except _CAST_ERRORS:
+        pass
+    good, bad = 0, len(values)  # the first `good` rows convert, and the first `bad` do not
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        try:
+            _cast(values[good:middle], column.arrow_type)
+            good = middle
+        except _CAST_ERRORS:
+            bad = middle
+    expected = _EXPECTED.get(column.type, f"{column.type}: whole numbers, decimal or with 0x")
+    shown = quoted(str(values[good].as_py())) if len(values) else str(values.type)
+    raise loaded.error(
+        f"`{column.name}` is {shown}, and must be {expected}. Correct it.", good if len(values) else None
+    )
+
+
+def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_floating(values.type) and not pa.types.is_floating(kind):
+        values = pc.if_else(pc.is_nan(values), None, values)  # how pandas marks a missing whole number
+    if values.type != pa.string() or kind == pa.string():
+        return values.cast(kind, safe=not pa.types.is_floating(kind))
+    if pa.types.is_list(kind):
+        lists = pc.split_pattern_regex(pc.utf8_trim(values, "[]() "), r"[\s,;]+")
+        return pa.ListArray.from_arrays(
+            lists.offsets, _cast(lists.values, kind.value_type), mask=lists.is_null()
+        )
+    if pa.types.is_boolean(kind):
+        spellings = [
+            None if cell is None else re.sub(r"\.0$", "", cell.lower()) for cell in values.to_pylist()
+        ]
+        if not _BOOLEANS.keys() >= set(filter(None, spellings)):
+            raise pa.ArrowInvalid
+        return pa.array([spelling and _BOOLEANS[spelling] for spelling in spellings], kind)
+    try:
+        return values.cast(kind)
+    except pa.ArrowInvalid:
+        return _spreadsheet_integers(values).cast(kind)
+
+
+def _spreadsheet_integers(text: pa.Array) -> pa.Array:
+    """Undo what a whole number suffers in a spreadsheet or a float column: 1,024 and +16 and 16.0."""
+    text = pc.replace_substring_regex(text, r"^\+|[.,](00?|0000+)$", "")
+    is_grouped = pc.match_substring_regex(text, r"^-?[1-9]\d{0,2}([,'\x{2019}_ \x{a0}\x{202f}]\d{3})+$")
+    return pc.if_else(is_grouped, pc.replace_substring_regex(text, r"[^-\d]", ""), text)
+
+
+def _check_limits(values: pa.Array, column: Column, loaded: LoadedTable) -> None:
+    tests = []
+    if column.min is not None:
+        tests.append((pc.less(values, column.min), f"{column.min} or more"))
+    if column.max is not None:
+        tests.append((pc.greater(values, column.max), f"at most {column.max}"))
+    if column.one_of:
+        outside = pc.and_(values.is_valid(), pc.invert(pc.is_in(values, pa.array(column.one_of))))
+        tests.append((outside, f"one of {', '.join(column.one_of)}"))
+    for broken, allowed in tests:
+        if pc.any(broken).as_py():
+            row = first_row(broken.fill_null(False))
+            raise loaded.error(
+                f"`{column.name}` is {values[row].as_py()!r}, and must be {allowed}. Correct it.", row
+            )

@@ -1,0 +1,39 @@
+"""Choose the basis of a launch's timeline from what its tables hold."""
+
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING
+
+from replay.config import Settings
+from replay.engine.launch import Launch
+from replay.engine.machine import gpu_of
+from replay.errors import NotReplayableError
+
+if TYPE_CHECKING:
+    from replay.engine.timeline import Timeline
+
+
+def replay_launch(launch: Launch, settings: Settings, executor: Executor) -> "Timeline":
+    """Each basis is imported when it is needed: they load numba, which counters alone never use."""
+    first_rows = next(launch.trace(["cycle"]), None)
+    if first_rows is None and not len(launch.instructions):
+        raise NotReplayableError(
+            launch.row["code_missing"] or "the input holds counters, but no code or trace."
+        )
+    gpu = gpu_of(launch, settings.gpu)
+    if first_rows is not None and not first_rows["cycle"].null_count:
+        from replay.engine.traced.recorded import build_recorded
+
+        return build_recorded(launch, gpu)
+    if launch.row["vendor"] == "amd":
+        raise NotReplayableError("there is no timing model for AMD GPUs. Give a trace with issue cycles.")
+    if first_rows is not None:
+        from replay.engine.traced.modelled import replay_trace
+
+        return replay_trace(launch, gpu, settings.policy, executor)
+    if len(launch.pc_values) or launch.row["format"] == "ncu-report":
+        from replay.engine.reconstructed.rebuild import replay_counts
+
+        return replay_counts(launch, gpu, settings.policy, executor)
+    from replay.engine.listing import replay_listing
+
+    return replay_listing(launch, gpu, settings)

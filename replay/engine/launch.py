@@ -1,0 +1,96 @@
+"""What the engine may know of a launch. It is blind to timing: nothing timed or sampled gets past this module."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replay.arch.architecture import WARP_LANES
+from replay.store.part import Part
+
+_MACHINE = re.compile(r"^(device__attribute_|launch__)|__cycles_elapsed\.avg\.per_second$|\.peak_sustained$")
+_WORK = re.compile(r"inst_executed|^memory_|sector|request|wavefront|bytes|branch_targets|bank_conflicts")
+_TIMED = re.compile(
+    r"cycle|per_sec|pct_of_peak|utilization|throughput|stall|samp|realtime|Triage|active|duration|^derived__"
+)
+
+
+def is_replay_input(metric: str) -> bool:
+    """The machine with its clocks, the launch, execution counts and memory traffic."""
+    return bool(_MACHINE.search(metric) or (_WORK.search(metric) and not _TIMED.search(metric)))
+
+
+@dataclass
+class Launch:
+    part: Part
+    row: dict[str, Any]
+    counters: dict[str, float]
+    pc_values: pa.Table
+    instructions: pa.Table
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kernel_id(self) -> int:
+        return int(self.row["kernel_id"])
+
+    @property
+    def blocks(self) -> int | None:
+        return self._volume("grid")
+
+    @property
+    def warps_per_block(self) -> int | None:
+        threads = self._volume("block")
+        return threads and -(-threads // (self.row["wave_size"] or WARP_LANES))
+
+    def per_pc(self, pcs: Any, *metrics: str) -> Any | None:
+        """At each of the sorted `pcs`, the value of the first of `metrics` that was collected."""
+        for metric in metrics:
+            rows = self.pc_values.filter(pc.equal(self.pc_values["metric"], metric))
+            if len(rows):
+                at, values = rows["pc"].to_numpy(), np.nan_to_num(rows["value"].to_numpy(), posinf=0)
+                index = np.searchsorted(pcs, at).clip(max=len(pcs) - 1)
+                return np.bincount(index, np.where(pcs[index] == at, values.clip(min=0), 0), len(pcs))
+        return None
+
+    def trace(self, columns: list[str]) -> Iterator[pa.Table]:
+        return self.part.batches("warp_traces", self.kernel_id, columns)
+
+    def _volume(self, prefix: str) -> int | None:
+        if not self.row[f"{prefix}_x"]:
+            return None
+        return math.prod(self.row[f"{prefix}_{axis}"] or 1 for axis in "xyz")
+
+
+def launches_of(part: Part) -> Iterator[Launch]:
+    instructions = _ByKernel(part.read("instructions"))
+    has_code = bool(len(instructions.rows))
+    counters, pc_values = (
+        _ByKernel(_blinded(part.read(table)) if has_code else part.empty(table))
+        for table in ("counters", "pc_values")
+    )
+    for row in part.read("kernels").to_pylist():
+        kernel_id = row["kernel_id"]
+        own = counters.of(kernel_id)
+        readings = zip(own["metric"].to_pylist(), own["value"].to_pylist(), strict=True)
+        usable = {metric: value for metric, value in readings if 0 <= value < math.inf}
+        yield Launch(part, row, usable, pc_values.of(kernel_id), instructions.of(kernel_id).sort_by("pc"))
+
+
+def _blinded(rows: pa.Table) -> pa.Table:
+    allowed = [metric for metric in pc.unique(rows["metric"]).to_pylist() if is_replay_input(metric)]
+    return rows.filter(pc.is_in(rows["metric"], pa.array(allowed, pa.string())))
+
+
+class _ByKernel:
+    def __init__(self, rows: pa.Table) -> None:
+        self.rows = rows.sort_by("kernel_id")
+        self._ids = self.rows["kernel_id"].to_numpy()
+
+    def of(self, kernel_id: int) -> pa.Table:
+        start, end = np.searchsorted(self._ids, [kernel_id, kernel_id + 1])
+        return self.rows.slice(start, end - start)

@@ -1,0 +1,132 @@
+"""Decide which GPU a launch ran on, and what part of it one SM sees."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from replay.arch.architecture import WARP_LANES
+from replay.arch.gpu import Gpu, capability_of, find_gpu, product_in
+from replay.config import Policy
+from replay.engine.launch import Launch
+from replay.engine.sm.layout import BLOCK_SLOTS, LANES_PER_SCHEDULER, MACHINE, Order
+
+_DEFAULT_GPU = "a100"
+_GMMA_QUEUE_DEPTH = 8  # not measured; the warp waits for its group soon anyway
+_MAX_SMS = 4096
+_ORDERS = {
+    Policy.GREEDY_LEAST_RECENT: Order.LEAST_RECENT,
+    Policy.GREEDY_OLDEST: Order.OLDEST,
+    Policy.GREEDY_YOUNGEST: Order.YOUNGEST,
+    Policy.ROUND_ROBIN: Order.NEXT_LANE,
+}
+
+
+def gpu_of(launch: Launch, requested: str | None) -> Gpu:
+    """The GPU that the input describes, or else the requested one, or else a typical one for its code."""
+    capability, device = capability_of(launch.row["arch"]), launch.row["device"]
+    sms = launch.counters.get("device__attribute_multiprocessor_count", 0)
+    named = product_in(device or "")
+    if capability and 1 <= sms <= _MAX_SMS:
+        gpu = _as_reported(find_gpu(f"sm_{capability}"), launch)
+    elif named and capability in (None, named.arch.capability):
+        gpu = named
+    elif requested:
+        gpu, capability = find_gpu(requested), capability_of(requested)
+    elif capability:
+        gpu = find_gpu(f"sm_{capability}")
+        launch.notes.append(
+            f"The input names sm_{capability} but no GPU, so {gpu.name} was modelled. Set --gpu."
+        )
+    else:
+        gpu = find_gpu(_DEFAULT_GPU)
+        launch.notes.append(f"The input names no GPU, so {gpu.name} was modelled. Set --gpu.")
+    if not gpu.arch.modelled:
+        launch.notes.append("Chips before Volta have no timing model; Volta's latencies stand in.")
+    elif capability and capability != gpu.arch.capability:
+        launch.notes.append(f"There is no data for sm_{capability}; {gpu.arch.name} stands in.")
+    return gpu
+
+
+def _as_reported(typical: Gpu, launch: Launch) -> Gpu:
+    def attribute(name: str) -> float:
+        return launch.counters.get(f"device__attribute_{name}", 0)
+
+    counters, name = launch.counters, launch.row["device"] or typical.name
+    clock_hz = counters.get("gpc__cycles_elapsed.avg.per_second") or attribute("clock_rate") * 1e3
+    # Memory moves data on both clock edges. A short kernel can read above the nominal clock, which no run reaches.
+    memory_clocks = (
+        counters.get("dram__cycles_elapsed.avg.per_second"),
+        attribute("memory_clock_rate") * 1e3,
+    )
+    dram_bytes_per_s = (
+        2 * min(filter(None, memory_clocks), default=0) * attribute("global_memory_bus_width") / 8
+    )
+    return replace(
+        typical,
+        name=name,
+        sms=int(min(attribute("multiprocessor_count"), counters.get("launch__sm_count") or _MAX_SMS)) or 1,
+        clock_mhz=_plausible(clock_hz / 1e6, typical.clock_mhz),
+        dram_gb_per_s=_plausible(dram_bytes_per_s / 1e9, typical.dram_gb_per_s),
+        l2_slices=int(_plausible(attribute("l2s_count"), typical.l2_slices)) or 1,
+        halves_fp32_accumulate="GeForce" in name,
+    )
+
+
+def _plausible(reported: float, typical: float) -> float:
+    return reported if typical / 100 < reported < typical * 100 else typical
+
+
+def resident_blocks(launch: Launch, gpu: Gpu, warps_per_block: int) -> int:
+    """How many blocks an SM holds at once: the report's own limits, or else the occupancy rules."""
+    arch = gpu.arch
+    warp_limit = min(arch.max_warps, arch.schedulers * LANES_PER_SCHEDULER)
+    limits = [BLOCK_SLOTS, warp_limit // warps_per_block]
+    reported = [
+        int(value) for name, value in launch.counters.items() if name.startswith("launch__occupancy_limit_")
+    ]
+    if reported:
+        return max(1, min(limits + [limit for limit in reported if limit]))
+    limits.append(arch.max_blocks)
+    if registers := launch.row["registers_per_thread"]:
+        per_warp = -(-registers * WARP_LANES // arch.register_allocation) * arch.register_allocation
+        limits.append(arch.registers // arch.schedulers // per_warp * arch.schedulers // warps_per_block)
+    if shared := launch.row["shared_bytes"]:
+        limits.append(arch.shared_bytes // (shared + arch.reserved_shared_bytes))
+    return max(1, min(limits))
+
+
+def machine_record(
+    gpu: Gpu, policy: Policy, blocks: int, bandwidth_share: float, *, cold: bool = True
+) -> Any:
+    """The scheduler's parameters. The SM gets `bandwidth_share` of L2 and DRAM, and holds `blocks` at once."""
+    arch, machine = gpu.arch, np.zeros(1, MACHINE)[0]
+    for name in (
+        *(
+            "schedulers",
+            "register_read_slack",
+            "source_read_latency",
+            "branch_resolve_cycles",
+            "branch_fetch_cycles",
+        ),
+        *("barrier_latency", "drain_cycles", "block_launch_cycles", "l1_backlog_cycles"),
+        *(("code_miss_cycles", "constant_miss_cycles") if cold else ()),
+    ):
+        machine[name] = getattr(arch, name)
+    l2_bytes_per_cycle = gpu.l2_slices * arch.l2_slice_bytes_per_cycle * bandwidth_share
+    machine["resident_blocks"] = blocks
+    machine["greedy"], machine["order"] = policy is not Policy.ROUND_ROBIN, _ORDERS[policy]
+    machine["queue_depth"] = (
+        arch.lg_queue_depth,
+        arch.mio_queue_depth,
+        arch.tex_queue_depth,
+        _GMMA_QUEUE_DEPTH,
+    )
+    machine["block_launch_interval"] = round(gpu.sms / arch.blocks_launched_per_cycle)
+    machine["l2_cycles_per_byte"] = [
+        1 / min(port, l2_bytes_per_cycle)
+        for port in (arch.sm_read_bytes_per_cycle, arch.sm_write_bytes_per_cycle)
+    ]
+    machine["dram_cycles_per_byte"] = 1 / (gpu.dram_bytes_per_cycle * bandwidth_share)
+    machine["in_flight_bytes"] = arch.reads_in_flight_bytes, arch.writes_in_flight_bytes
+    return machine

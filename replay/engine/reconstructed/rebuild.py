@@ -1,0 +1,146 @@
+"""Replay a launch that is known by its code and counts. The work is bounded, however long the kernel ran."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from replay.arch.gpu import Gpu
+from replay.config import Policy
+from replay.engine.launch import Launch
+from replay.engine.machine import machine_record, resident_blocks
+from replay.engine.program import Program
+from replay.engine.reconstructed import paths
+from replay.engine.reconstructed.extrapolation import SmGroup, match_counts
+from replay.engine.reconstructed.flow import Flow
+from replay.engine.reconstructed.regions import Region, fold_graph
+from replay.engine.reconstructed.traffic import Traffic, traffic_of
+from replay.engine.sm.layout import LANES_PER_SCHEDULER, NONE, SCHEDULERS, WARP
+from replay.engine.sm.run import Workload, run_sm
+from replay.engine.timeline import SCHEDULER_TOTALS, SmStates, Timeline
+from replay.errors import NotReplayableError
+from replay.sass.opcodes import Kind
+
+BUDGET_INSTRUCTIONS = 1_000_000
+# One wave fills the SM, one drains it, and those between give the steady state.
+_LEAST_WAVES = 4
+_MOST_WAVES = 40
+
+
+def replay_counts(launch: Launch, gpu: Gpu, policy: Policy, executor: Executor) -> Timeline:
+    program = Program.decode(launch, gpu)
+    blocks, per_block = launch.blocks, launch.warps_per_block
+    if not blocks or not per_block or per_block > gpu.arch.schedulers * LANES_PER_SCHEDULER:
+        raise NotReplayableError("its grid or block size is missing or impossible.")
+    executed = _executed(launch, program)
+    threads = launch.per_pc(program.pcs, "thread_inst_executed")
+    threads_on = launch.per_pc(program.pcs, "thread_inst_executed_true")
+    root = fold_graph(
+        Flow(program, executed, threads_on, threads), blocks * per_block, program.of_kind(Kind.BARRIER)
+    )
+    traffic = traffic_of(launch, program, executed, threads_on)
+
+    groups = _sm_groups(
+        gpu.sms, blocks, resident_blocks(launch, gpu, per_block), per_block * paths.path_length(root)
+    )
+    max_trips = paths.trips_within(
+        root, BUDGET_INSTRUCTIONS / sum(group.replayed * per_block for group in groups)
+    )
+    workloads = [
+        _workload(program, root, traffic, group, per_block, max_trips, policy, group.blocks / blocks)
+        for group in groups
+    ]
+    code = program.tables
+    charges, end_cycle = 0, 0.0
+    schedulers = np.zeros((gpu.sms, SCHEDULERS), SCHEDULER_TOTALS)
+    for group, run in zip(
+        groups, executor.map(lambda workload: run_sm(code, workload), workloads), strict=True
+    ):
+        cycles, schedulers[group.sms] = group.extend(run)
+        charges += run.charges * len(group.sms)
+        end_cycle = max(end_cycle, cycles)
+    stretch = match_counts(program, charges, schedulers, executed)
+
+    def states(only: int | None, window: range) -> Iterator[SmStates]:
+        """The SMs of a group are alike, so only the first is listed unless another is asked for."""
+        for group, workload in zip(groups, workloads, strict=True):
+            if only is None or only in group.sms:
+                recorded, sm = run_sm(code, workload, window), group.sms[0] if only is None else only
+                block, warp = np.divmod(recorded.warps["number"], per_block)
+                recorded.warps["number"] = (block * gpu.sms + sm) * per_block + warp
+                yield SmStates(sm, recorded.warps, recorded.states)
+
+    return Timeline(
+        basis="reconstructed",
+        program=program,
+        cycles=math.ceil(end_cycle * stretch) + gpu.arch.kernel_launch_cycles,
+        replayed_instructions=min(
+            sum(workload.instructions for workload in workloads), round(executed.sum())
+        ),
+        charges=charges,
+        schedulers=schedulers,
+        threads=threads,
+        threads_predicated_on=threads_on,
+        states=states,
+        is_shortened=max_trips < math.inf or any(group.replayed < group.blocks for group in groups),
+    )
+
+
+def _executed(launch: Launch, program: Program) -> Any:
+    executed = launch.per_pc(program.pcs, "inst_executed")
+    if executed is None or not executed[program.pcs == 0].any():
+        raise NotReplayableError(
+            "it has no usable per-instruction counts. Profile with `--section SourceCounters`."
+        )
+    counted = launch.pc_values.filter(pc.equal(launch.pc_values["metric"], "inst_executed"))[
+        "value"
+    ].to_numpy()
+    outside = 1 - executed.sum() / np.nansum(counted.clip(min=0))
+    if outside > 0.001:
+        launch.notes.append(
+            f"{outside:.1%} of its instructions ran in code that the report lacks, and are left out."
+        )
+    return executed
+
+
+def _sm_groups(sms: int, blocks: int, resident: int, block_instructions: float) -> list[SmGroup]:
+    each, rest = divmod(blocks, sms)
+    shares: list[tuple[range, float]] = [(range(rest), each + 1), (range(rest, sms), each)]
+    if each > _MOST_WAVES * resident:  # one block more or less no longer matters
+        shares = [(range(sms), blocks / sms)]
+    shares = [(group, count) for group, count in shares if len(group) and count]
+    affordable = BUDGET_INSTRUCTIONS / len(shares) / (resident * block_instructions)
+    waves = int(np.clip(affordable, _LEAST_WAVES, _MOST_WAVES))
+    return [
+        SmGroup(group, count, min(int(count), waves * resident + int(count) % resident), resident)
+        for group, count in shares
+    ]
+
+
+def _workload(
+    program: Program,
+    root: Region,
+    traffic: Traffic,
+    group: SmGroup,
+    per_block: int,
+    max_trips: float,
+    policy: Policy,
+    bandwidth_share: float,
+) -> Workload:
+    stream, warp_bounds = paths.unroll(root, group.replayed, per_block, max_trips)
+    positions = np.flatnonzero(program.tables.instructions["has_access"][stream])
+    warps = np.zeros(group.replayed * per_block, WARP)
+    warps["number"], warps["smsp"] = np.arange(len(warps)), NONE
+    warps["begin"], warps["end"] = warp_bounds[:-1], warp_bounds[1:]
+    warps["first_access"] = np.searchsorted(positions, warp_bounds[:-1])
+    warps["weight"] = np.repeat(group.block_weights(), per_block)
+    return Workload(
+        stream=stream,
+        accesses=traffic.draw(stream[positions]),
+        warps=warps,
+        block_bounds=np.arange(group.replayed + 1, dtype=np.int64) * per_block,
+        machine=machine_record(program.gpu, policy, group.resident, bandwidth_share),
+    )

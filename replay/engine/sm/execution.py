@@ -1,0 +1,110 @@
+"""Book the pipes, queues and memory bandwidth that an issued instruction uses."""
+
+import math
+from typing import Any
+
+from replay.compiled import helper
+from replay.engine.sm.layout import (
+    COUNTER_SLOTS,
+    FIRST_QUEUE,
+    HISTORY,
+    NONE,
+    QUEUE_SLOTS,
+    Action,
+    Resource,
+    Sm,
+    Unit,
+)
+
+
+@helper
+def execute(sm: Sm, scheduler: Any, lane: Any, instruction: Any, now: int, follows_itself: bool) -> None:
+    scheduler.dispatch_free = now + 1
+    if instruction.resource >= FIRST_QUEUE:
+        started, done = _enqueue(sm, scheduler, lane, instruction, now)
+        sources_read = started + sm.machine.source_read_latency
+    else:
+        _occupy_pipe(scheduler, instruction, now)
+        _read_registers(sm, scheduler, instruction, now, follows_itself)
+        started, sources_read, done = now, now, now + instruction.latency
+
+    if instruction.action == Action.STORE:
+        lane.stores_left = max(lane.stores_left, started + sm.machine.drain_cycles)
+        lane.stores_done = max(lane.stores_done, done)
+    elif instruction.action == Action.ASYNC_COPY:
+        lane.copies_done = max(lane.copies_done, done)
+        done = sources_read
+    elif instruction.action == Action.ASYNC_COMMIT:
+        done = max(done, lane.copies_done)
+
+    for operand in range(instruction.writes_begin, instruction.writes_end):
+        slot = sm.operands[operand]
+        lane.slots[slot] = max(lane.slots[slot], done << 2 | instruction.delay)
+        if slot < COUNTER_SLOTS:
+            lane.history[slot * HISTORY + lane.produced[slot] % HISTORY] = lane.slots[slot]
+            lane.produced[slot] += 1
+    if instruction.read_slot != NONE:
+        slot = instruction.read_slot
+        lane.slots[slot] = max(lane.slots[slot], sources_read << 2 | instruction.delay)
+
+
+@helper
+def _occupy_pipe(scheduler: Any, instruction: Any, now: int) -> None:
+    free_at, pipe = scheduler.free_at, instruction.resource
+    heavy, lite = Resource.FMA_HEAVY.value, Resource.FMA_LITE.value
+    if pipe == Resource.FMA_EITHER:
+        pipe = lite if free_at[lite] <= now else heavy
+    free_at[pipe] = now + int(instruction.interval)
+    free_at[Resource.FMA_EITHER.value] = min(free_at[heavy], free_at[lite])
+
+
+@helper
+def _read_registers(sm: Sm, scheduler: Any, instruction: Any, now: int, follows_itself: bool) -> None:
+    """Each bank delivers one register a cycle. The reuse cache only helps a warp that also issued last."""
+    for bank in range(2):
+        reads = instruction.bank_reads[2 * follows_itself + bank]
+        scheduler.bank_free[bank] = max(scheduler.bank_free[bank], now) + reads
+        caught_up = scheduler.bank_free[bank] - sm.machine.register_read_slack
+        scheduler.dispatch_free = max(scheduler.dispatch_free, caught_up)
+
+
+@helper
+def _enqueue(sm: Sm, scheduler: Any, lane: Any, instruction: Any, now: int) -> tuple[int, int]:
+    """Return when the instruction leaves its queue, and when its result arrives. A queue keeps its order."""
+    queue = instruction.resource - FIRST_QUEUE
+    ring, count = queue * QUEUE_SLOTS, scheduler.queued[queue]
+    owner = scheduler if instruction.unit >= Unit.SPECIAL else sm.schedulers[0]
+    ahead = scheduler.departures[ring + (count - 1) % QUEUE_SLOTS]
+    start = max(float(max(now, ahead)), owner.unit_free[instruction.unit])
+    done = start + instruction.latency
+    if instruction.has_access:
+        start, done = _access_memory(sm, sm.accesses[lane.access], instruction.action == Action.STORE, start)
+        lane.access += 1
+    owner.unit_free[instruction.unit] = start + instruction.interval
+
+    scheduler.departures[ring + count % QUEUE_SLOTS] = int(start)
+    scheduler.queued[queue] = count + 1
+    oldest = (count + 1 - sm.machine.queue_depth[queue]) % QUEUE_SLOTS
+    scheduler.free_at[instruction.resource] = scheduler.departures[ring + oldest]
+    return int(start), math.ceil(done)
+
+
+@helper
+def _access_memory(sm: Sm, access: Any, is_write: bool, earliest: float) -> tuple[float, float]:
+    """L1, the path to L2 and DRAM each serve in order. An access starts once their backlogs have room for it."""
+    core, machine, way = sm.core, sm.machine, int(is_write)
+    start = max(earliest, core.l1_free - machine.l1_backlog_cycles)
+    if access.l2_bytes > 0:
+        start = max(start, core.l2_free[way] - machine.in_flight_bytes[way] * machine.l2_cycles_per_byte[way])
+    if access.dram_bytes > 0:
+        start = max(start, core.dram_free - machine.in_flight_bytes[way] * machine.dram_cycles_per_byte)
+
+    served = core.l1_free = max(core.l1_free, start) + access.l1_cycles
+    if access.l2_bytes > 0:
+        core.l2_free[way] = max(core.l2_free[way], start) + access.l2_bytes * machine.l2_cycles_per_byte[way]
+        served = max(served, core.l2_free[way])
+    if access.dram_bytes > 0:
+        # The SM's share of DRAM is a mean: a lone request is served at the speed of the whole memory.
+        served = max(served, core.dram_free)
+        core.dram_free = max(core.dram_free, start) + access.dram_bytes * machine.dram_cycles_per_byte
+    return start, served + access.latency

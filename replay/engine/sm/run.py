@@ -1,0 +1,87 @@
+"""Set up one SM's arrays and run the compiled scheduler on them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from replay.engine.sm import layout
+from replay.engine.sm.layout import NEVER, NONE, Sm
+from replay.engine.sm.scheduler import run_to_end
+from replay.reasons import Reason
+
+# A first guess at the room that recorded states need. If it is too small, the run is repeated with enough.
+_STATES_PER_INSTRUCTION = 4
+
+
+class Tables(NamedTuple):
+    """A kernel's static code, as the scheduler reads it."""
+
+    instructions: Any
+    operands: Any
+    lines: int
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What one SM runs. `warps` point into `stream` and `accesses`, which several SMs can share."""
+
+    stream: Any
+    accesses: Any
+    warps: Any
+    block_bounds: Any
+    machine: Any
+
+    @property
+    def instructions(self) -> int:
+        return int((self.warps["end"] - self.warps["begin"]).sum())
+
+
+@dataclass(frozen=True)
+class SmRun:
+    warps: Any
+    charges: Any
+    states: Any
+
+
+def run_sm(code: Tables, workload: Workload, window: range | None = None) -> SmRun:
+    """Replay one SM. The states that touch the cycles of `window` are recorded."""
+    room = (
+        0
+        if window is None
+        else min(workload.instructions, len(window) * layout.LANES) * _STATES_PER_INSTRUCTION
+    )
+    while True:
+        sm = _new_sm(code, workload, window or range(0), room)
+        run_to_end(sm)
+        if sm.core["states"] <= room:
+            return SmRun(sm.warps, sm.charges, sm.states[: sm.core["states"]])
+        room = int(sm.core["states"])
+
+
+def _new_sm(code: Tables, workload: Workload, window: range, room: int) -> Sm:
+    core = np.zeros(1, layout.CORE)[0]
+    core["next_event"], core["record_from"], core["record_until"] = NEVER, window.start, window.stop
+    schedulers = np.zeros(layout.SCHEDULERS, layout.SCHEDULER)
+    schedulers["next_issue"], schedulers["last_lane"] = NEVER, NONE
+    lanes = np.zeros(layout.LANES, layout.LANE)
+    lanes["block_slot"] = NONE
+    return Sm(
+        instructions=code.instructions,
+        operands=code.operands,
+        stream=workload.stream,
+        accesses=workload.accesses,
+        warps=workload.warps.copy(),
+        block_bounds=workload.block_bounds,
+        machine=workload.machine,
+        core=core,
+        schedulers=schedulers,
+        lanes=lanes,
+        blocks=np.zeros(layout.BLOCK_SLOTS, layout.BLOCK),
+        ready_at=np.full(layout.LANES, NEVER, np.int64),
+        needs=np.zeros(layout.LANES, np.int64),
+        event_at=np.full(layout.LANES + layout.BLOCK_SLOTS, NEVER, np.int64),
+        line_ready=np.full(code.lines, NONE, np.int64),
+        charges=np.zeros((2 * len(code.instructions), len(Reason), 2)),
+        states=np.empty(room, layout.STATE),
+    )

@@ -1,0 +1,153 @@
+"""Build a timeline from a trace that has issue cycles. No timing is modelled."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replay.arch.gpu import Gpu
+from replay.engine.arrays import run_bounds
+from replay.engine.launch import Launch
+from replay.engine.program import Program
+from replay.engine.sm.layout import NONE, SCHEDULERS, SLOTS, STATE, Action, Delay
+from replay.engine.timeline import SCHEDULER_TOTALS, SmStates, Timeline, scheduler_totals
+from replay.engine.traced import trace
+from replay.engine.traced.placement import place_warps
+from replay.errors import NotReplayableError
+from replay.reasons import REASON_NAMES, Reason
+
+_COLUMNS = ["block", "warp", "sm", "smsp", "pc", "mask", "cycle", "reason"]
+_NO_CODE = "UNKNOWN"
+_ACTION_REASONS = {Action.BARRIER: Reason.BARRIER, Action.FENCE: Reason.MEMBAR, Action.SLEEP: Reason.SLEEPING}
+_DELAY_REASONS = {
+    Delay.SHORT: Reason.SHORT_SCOREBOARD,
+    Delay.LONG: Reason.LONG_SCOREBOARD,
+    Delay.GMMA: Reason.GMMA,
+}
+
+
+def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
+    rows = pa.concat_tables(launch.trace(_COLUMNS))
+    pcs = rows["pc"].to_numpy()
+    stand_ins = (
+        None if len(launch.instructions) else [{"pc": at, "sass": _NO_CODE} for at in np.unique(pcs).tolist()]
+    )
+    program = Program.decode(launch, gpu, stand_ins)
+    launch.notes.clear()  # they speak of a timing model
+    warps = trace.group_warps(trace.runs_of(rows), launch)
+    records, warp_sms = warps.records, _placement(launch, gpu, warps)
+    stream, cycles = warps.arranged(program.index_of(pcs)), warps.arranged(rows["cycle"].to_numpy())
+    records["start_cycle"], records["end_cycle"] = cycles[records["begin"]], cycles[records["end"] - 1] + 1
+
+    stated = pc.index_in(rows["reason"], pa.array(REASON_NAMES)).fill_null(NONE).to_numpy()
+    states = _states(launch, program, records, stream, cycles, warps.arranged(stated))
+    charges = np.zeros((2 * len(program), len(Reason), 2))
+    shares = _sampler_shares(states, records, warp_sms * SCHEDULERS + records["smsp"])
+    np.add.at(charges, (states["row"], states["reason"]), np.stack([states["cycles"], shares], axis=1))
+    schedulers = np.zeros((warp_sms.max() + 1, SCHEDULERS), SCHEDULER_TOTALS)
+    for sm in np.unique(warp_sms):
+        schedulers[sm] = scheduler_totals(records[warp_sms == sm])
+
+    def states_of(only: int | None, window: range) -> Iterator[SmStates]:
+        start = states["start_cycle"]
+        inside = states[(start < window.stop) & (start + states["cycles"] > window.start)]
+        state_sms = warp_sms[inside["warp"]]
+        for sm in np.unique(warp_sms).tolist():
+            if only in (None, sm):
+                own, found = np.flatnonzero(warp_sms == sm), inside[state_sms == sm]
+                found["warp"] = np.searchsorted(own, found["warp"])
+                yield SmStates(sm, records[own], found)
+
+    return Timeline(
+        basis="recorded",
+        program=program,
+        cycles=int(records["end_cycle"].max() - records["start_cycle"].min()),
+        replayed_instructions=len(stream),
+        charges=charges,
+        schedulers=schedulers,
+        threads=None,
+        threads_predicated_on=trace.count_threads(
+            program, stream, warps.arranged(trace.masks_of(rows, launch))
+        ),
+        states=states_of,
+    )
+
+
+def _placement(launch: Launch, gpu: Gpu, warps: trace.Warps) -> Any:
+    if warps.records["smsp"][0] == NONE:
+        warps.records["smsp"] = warps.records["number"] % gpu.arch.schedulers
+        launch.notes.append(
+            f"The trace names no schedulers, so warp w was put on SMSP w mod {gpu.arch.schedulers}."
+        )
+    if warps.sms[0] == NONE and len(warps.block_bounds) > 2:
+        launch.notes.append(
+            f"The trace names no SMs, so its blocks were spread over the {gpu.sms} of {gpu.name}."
+        )
+    return place_warps(warps, gpu.sms)
+
+
+def _states(launch: Launch, program: Program, records: Any, stream: Any, cycles: Any, stated: Any) -> Any:
+    """Before each issue: the previous instruction's stall count, then the rest of the gap."""
+    gaps = np.diff(cycles, prepend=0) - 1
+    gaps[records["begin"]] = 0
+    if (gaps < 0).any():
+        raise NotReplayableError(
+            "the issue cycles of a warp do not rise from row to row. Sort its rows by cycle."
+        )
+    previous, code = np.roll(stream, 1), program.tables.instructions
+    is_stated = stated != NONE
+    has_stall_counts = program.has_control_bits
+    waits = np.where(is_stated | (not has_stall_counts), 0, np.minimum(gaps, code["stall"][previous] - 1))
+    held = np.array([_ACTION_REASONS.get(action, NONE) for action in code["action"]])[previous]
+    reasons = np.where(is_stated, stated, np.where(held != NONE, held, _awaited(program)[stream]))
+    if (~is_stated & (gaps > waits)).any():
+        launch.notes.append(
+            "Issue cycles are recorded. Where the trace gives no stall reason, it is read off the code, or is `misc`."
+        )
+
+    states = np.zeros((len(stream), 3), STATE)
+    states["warp"] = np.repeat(np.arange(len(records)), records["end"] - records["begin"])[:, np.newaxis]
+    states["row"] = stream[:, np.newaxis]
+    states["start_cycle"] = np.stack([cycles - gaps, cycles - gaps + waits, cycles], axis=1)
+    states["cycles"] = np.stack([waits, gaps - waits, np.ones_like(gaps)], axis=1)
+    states["reason"][:, 0], states["reason"][:, 1], states["reason"][:, 2] = (
+        Reason.WAIT,
+        reasons,
+        Reason.SELECTED,
+    )
+    return states[states["cycles"] > 0]
+
+
+def _awaited(program: Program) -> Any:
+    """For each instruction, the slowest kind of result that it waits for, going by the code above it."""
+    code, operands = program.tables.instructions, program.tables.operands
+    pending = np.full(SLOTS, NONE)
+    reasons = []
+    for record in code:
+        waits = operands[record["waits_begin"] : record["writes_begin"]]
+        slowest = pending[waits].max(initial=NONE)
+        fixed = Reason.WAIT if slowest == Delay.FIXED and not program.has_control_bits else Reason.MISC
+        reasons.append(_DELAY_REASONS.get(slowest, fixed))
+        pending[waits] = NONE
+        pending[operands[record["writes_begin"] : record["writes_end"]]] = record["delay"]
+    return np.array(reasons)
+
+
+def _sampler_shares(states: Any, records: Any, warp_schedulers: Any) -> Any:
+    """Each state's cycles, each divided by the warps that its scheduler held then."""
+    shares = np.zeros(len(states))
+    order = np.argsort(warp_schedulers[states["warp"]], kind="stable")
+    for own in np.split(order, run_bounds(warp_schedulers[states["warp"][order]])[1:-1]):
+        warps = records[np.unique(states["warp"][own])]
+        origin = warps["start_cycle"].min()
+        starts, ends = np.sort(warps["start_cycle"]) - origin, np.sort(warps["end_cycle"]) - origin
+        moments = np.union1d(starts, ends)
+        resident = np.searchsorted(starts, moments, "right") - np.searchsorted(ends, moments, "right")
+        accrued = np.concatenate([[0], np.cumsum(np.diff(moments) / resident[:-1].clip(min=1))])
+        start = states["start_cycle"][own] - origin
+        shares[own] = np.interp(start + states["cycles"][own], moments, accrued) - np.interp(
+            start, moments, accrued
+        )
+    return shares

@@ -1,0 +1,34 @@
+-- summary: Thread instructions over warp instructions is not the lanes per instruction that hardware counted.
+-- applies: ncu
+-- needs: thread_inst_executed, inst_executed, smsp__thread_inst_executed_per_inst_executed.ratio
+-- follows: threads-exceed-lanes, predicated-on-exceeds-active
+--
+-- ## Why it must hold
+-- The ratio is that quotient. The totals come from patched code and the ratio from hardware, so they get 5%.
+--
+-- ## When it fires on a healthy GPU
+-- Patching changes where divergent lanes reconverge, and spin loops run a different number of times.
+--
+-- ## What to do
+-- For divergence, go by the hardware ratio.
+WITH pairs AS (
+    SELECT kernel_id, noise, unnest([
+        {'kind': 'active', 'threads': coalesce("thread_inst_executed", "smsp__thread_inst_executed.sum"),
+         'warps': CASE WHEN "thread_inst_executed" IS NULL THEN warp_instructions ELSE "inst_executed" END,
+         'ratio': "smsp__thread_inst_executed_per_inst_executed.ratio"},
+        {'kind': 'predicated-on', 'threads': coalesce("thread_inst_executed_true", "smsp__thread_inst_executed_pred_on.sum"),
+         'warps': CASE WHEN "thread_inst_executed_true" IS NULL THEN warp_instructions ELSE "inst_executed" END,
+         'ratio': "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"}
+    ], max_depth := 2)
+    FROM readings
+),
+quotients AS (SELECT *, per(threads, warps) AS quotient FROM pairs WHERE warps.v > 0)
+SELECT
+    kernel_id,
+    noisy_verdict(gap(quotient, ratio), 0.05, noise) AS verdict,
+    format(
+        '{} {} thread instructions / {} warp instructions = {} lanes, but hardware counted {} per instruction. The kernel '
+        || 'ran differently when it was patched, or the figures are of different launches. Go by the hardware ratio.',
+        num(threads.v), kind, num(warps.v), num(quotient.v), num(ratio.v)
+    ) AS message
+FROM quotients

@@ -1,0 +1,32 @@
+-- summary: There are more thread instructions than the warp instructions have lanes.
+-- applies: ncu, nvprof
+-- needs: smsp__inst_executed.sum, thread_inst_executed, smsp__thread_inst_executed_per_inst_executed.ratio
+--
+-- ## Why it must hold
+-- A warp instruction runs on at most 32 lanes, so no count of thread instructions exceeds 32 times the warp
+-- instructions. Counts from different passes get 2%.
+--
+-- ## When it fires on a healthy GPU
+-- The kernel does different work on each run, as with spin loops, or the figures are from different launches.
+--
+-- ## What to do
+-- Collect both counts for one launch, in one run of the profiler.
+SELECT
+    kernel_id,
+    exact_verdict(excess(threads, scaled(warps, lanes)) - 0.02) AS verdict,
+    threads.v / warps.v AS weight,
+    format(
+        '{} is {} thread instructions for {} warp instructions: {:.1f} lanes each, and a warp has {}. The two are from '
+        || 'different launches or units, or the work changes between passes. Trust no per-instruction or FLOP figure '
+        || 'built on them; collect both again for one launch.',
+        metric, num(threads.v), num(warps.v), threads.v / warps.v, lanes
+    ) AS message
+FROM thread_counts
+UNION ALL
+SELECT
+    kernel_id,
+    exact_verdict(excess(reading, exactly(lanes)) - 0.01),
+    reading.v,
+    format('{} is {} lanes per instruction, and a warp has {}. Collect it again.', metric, num(reading.v), lanes)
+FROM finite_counters JOIN readings USING (kernel_id)
+WHERE regexp_full_match(metric, 'smsp__thread_inst_executed(_pred_on)?_per_inst_executed\.ratio')

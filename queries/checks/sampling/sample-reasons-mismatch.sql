@@ -1,0 +1,19 @@
+-- summary: The samples by stall reason do not add up to the sample count.
+-- applies: ncu
+-- needs: smsp__pcsamp_sample_count, smsp__pcsamp_warps_issue_stalled_selected
+--
+-- ## Why it must hold
+-- Each sample has exactly one reason. Where only some reasons are given, they must not exceed the count.
+--
+-- ## What to do
+-- Export the sampling metrics of one launch again.
+SELECT
+    kernel_id,
+    exact_verdict(CASE WHEN is_every_reason(reasons) THEN gap(by_reason, samples) ELSE excess(by_reason, samples) END) AS verdict,
+    format(
+        'The {} stall reasons hold {} samples, and smsp__pcsamp_sample_count is {}. Each sample has one reason, so some '
+        || 'figures are lost or of another launch, and the sampled stall shares are off. Export them again.',
+        reasons, num(by_reason.v), num(samples.v)
+    ) AS message
+FROM sample_counts JOIN readings USING (kernel_id)
+WHERE "smsp__pcsamp_sample_count" IS NOT NULL

@@ -1,0 +1,43 @@
+-- A reading is {v, lo, hi}: a value, and the interval that its printed digits stand for.
+-- The arithmetic is for values that are not negative. A missing operand gives NULL.
+CREATE MACRO reading(v, lo, hi) AS
+    CASE WHEN isfinite(v::DOUBLE) THEN {'v': v::DOUBLE, 'lo': lo::DOUBLE, 'hi': hi::DOUBLE} END;
+CREATE MACRO exactly(v) AS reading(v, v, v);
+CREATE MACRO scaled(a, factor) AS reading(a['v'] * factor, a['lo'] * factor, a['hi'] * factor);
+CREATE MACRO plus(a, b) AS reading(a['v'] + b['v'], a['lo'] + b['lo'], a['hi'] + b['hi']);
+CREATE MACRO times(a, b) AS reading(a['v'] * b['v'], greatest(a['lo'], 0) * b['lo'], a['hi'] * b['hi']);
+CREATE MACRO per(a, b) AS reading(a['v'] / b['v'], a['lo'] / b['hi'], a['hi'] / greatest(b['lo'], 1e-300));
+CREATE MACRO total(a) AS reading(sum(a['v']), sum(a['lo']), sum(a['hi']));
+
+-- A deviation is the violation over the larger side, so 0.5 is a factor of two. It is 0 or less where the rule holds.
+CREATE MACRO excess(a, b) AS (a['lo'] - b['hi']) / greatest(abs(a['v']), abs(b['v']), 1e-300);
+CREATE MACRO gap(a, b) AS greatest(a['lo'] - b['hi'], b['lo'] - a['hi']) / greatest(abs(a['v']), abs(b['v']), 1e-300);
+
+-- For a rule that holds exactly. Reports keep some values in single precision.
+CREATE MACRO exact_verdict(deviation) AS
+    CASE WHEN isnan(deviation) THEN NULL WHEN deviation > 1e-6 THEN 'error' WHEN deviation <= 1e-6 THEN 'passed' END;
+
+-- For counters of different passes. `noise` is what the kernel's shortness adds: see the view `readings`.
+CREATE MACRO noisy_verdict(deviation, tolerance, noise) AS
+    CASE
+        WHEN isnan(deviation) THEN NULL
+        WHEN deviation <= tolerance + noise THEN 'passed'
+        WHEN deviation <= greatest(0.2, 1.5 * tolerance) + noise THEN 'warning'
+        WHEN deviation IS NOT NULL THEN 'error'
+    END;
+
+CREATE MACRO verdict_rank(verdict) AS list_position(['error', 'warning', 'explained', 'passed', 'skipped'], verdict);
+
+-- Numbers for messages.
+CREATE MACRO num(x) AS
+    CASE
+        WHEN abs(x::DOUBLE) < 1e4 OR NOT abs(x::DOUBLE) < 1e18 THEN format('{:.5g}', x::DOUBLE)
+        ELSE format('{:,}', x::DOUBLE::BIGINT)
+    END;
+CREATE MACRO pct(share) AS format('{:.1f}%', 100 * share::DOUBLE);
+CREATE MACRO duration(ns) AS
+    CASE WHEN ns < 1e6 THEN format('{:.4g} us', ns / 1e3) WHEN ns < 1e9 THEN format('{:.4g} ms', ns / 1e6)
+         ELSE format('{:.4g} s', ns / 1e9) END;
+
+-- Every chip since Volta has at least 16 stall reasons. With fewer, the user picked some.
+CREATE MACRO is_every_reason(reasons) AS reasons >= 16;

@@ -1,0 +1,14 @@
+-- summary: The profiler's metrics: one row per kernel and metric. Of repeats, the most precise is kept.
+-- materialize: yes
+--
+-- ## Columns
+-- kernel_id: The launch.
+-- metric: The vendor's name for it.
+-- value: In base units: ns, bytes, cycles, Hz.
+-- unit: The base unit, where the input names one.
+-- rounding: Half the last printed digit; 0 for an exact value.
+SELECT kernel_id, metric, value, unit, coalesce(rounding, 0) AS rounding
+FROM store.counters
+QUALIFY row_number() OVER (
+    PARTITION BY kernel_id, metric ORDER BY isfinite(value) DESC, coalesce(rounding, 0), line, value
+) = 1

@@ -1,0 +1,12 @@
+-- summary: Each replayed launch's totals over its schedulers.
+SELECT
+    kernel_id,
+    count(DISTINCT sm) AS sms,
+    count(*) AS schedulers,
+    sum(active_cycles) AS active_cycles,
+    sum(sm_active_cycles) FILTER (smsp = 0) AS sm_active_cycles,
+    sum(warp_instructions) AS issued,
+    sum(warp_cycles) AS warp_cycles,
+    sum(warp_instructions) / sum(active_cycles) AS issue_rate
+FROM replay_schedulers
+GROUP BY kernel_id

@@ -1,0 +1,19 @@
+-- summary: PC samples taken, against the one per SM and interval that the active cycles call for.
+-- materialize: yes
+WITH by_reason AS (
+    SELECT kernel_id, total(reading) AS by_reason, count(*) AS reasons
+    FROM finite_counters
+    WHERE metric LIKE 'smsp__pcsamp_warps_issue_stalled_%' AND metric NOT LIKE '%_not_issued'
+    GROUP BY kernel_id
+)
+SELECT
+    kernel_id,
+    by_reason,
+    reasons,
+    coalesce("smsp__pcsamp_sample_count", CASE WHEN is_every_reason(reasons) THEN by_reason END) AS samples,
+    -- The sampler visits an SM's schedulers in turn, and an idle one gives no sample.
+    coalesce(smsp_active_cycles, sm_active_cycles) AS active_cycles,
+    scaled(active_cycles, sms / sample_interval) AS expected,
+    -- Reports that fill their buffer all stop at 7 samples for each 64 bytes of it. The default size is 32 MiB.
+    coalesce("smsp__pcsamp_buffer_size_bytes".v, 2 ** 25) * 7 / 64 AS capacity
+FROM readings LEFT JOIN by_reason USING (kernel_id)

@@ -1,0 +1,20 @@
+-- summary: One row per warp of a trace whose launch shape is known.
+-- materialize: yes
+WITH
+shapes AS (
+    SELECT
+        kernel_id,
+        grid_x::DOUBLE * coalesce(grid_y, 1) * coalesce(grid_z, 1) AS blocks,
+        block_x::DOUBLE * coalesce(block_y, 1) * coalesce(block_z, 1) AS block_size,
+        coalesce(wave_size, 32) AS lanes,
+        ceil(block_size / lanes) AS warps_per_block
+    FROM kernels WHERE block_x > 0
+),
+warps AS (
+    SELECT kernel_id, block, warp, bit_or(mask) AS used_lanes FROM warp_traces GROUP BY ALL
+)
+SELECT
+    * EXCLUDE (block, warp),
+    coalesce(block, floor(warp / warps_per_block)) AS block,
+    CASE WHEN warps.block IS NULL THEN warp % warps_per_block ELSE warp END AS warp
+FROM warps JOIN shapes USING (kernel_id)

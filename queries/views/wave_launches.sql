@@ -1,0 +1,19 @@
+-- summary: Each launch that has a wave count, with its shape in work-items.
+-- materialize: yes
+SELECT
+    kernel_id, source, name, device, vendor, wave_size,
+    coalesce("Wavefronts", "Wavefront", "smsp__warps_launched.sum", "sm__warps_launched.sum", "warps_launched") AS waves,
+    CASE
+        WHEN block_x > 0 THEN [block_x, coalesce(block_y, 1), coalesce(block_z, 1)]::DOUBLE[]
+        WHEN "launch__block_size".v > 0 THEN ["launch__block_size".v, 1, 1]
+    END AS group_shape,
+    CASE
+        WHEN global_x > 0 THEN [global_x, coalesce(global_y, 1), coalesce(global_z, 1)]::DOUBLE[]
+        WHEN grid_x > 0 THEN [grid_x * group_shape[1], coalesce(grid_y, 1) * group_shape[2], coalesce(grid_z, 1) * group_shape[3]]
+        ELSE ["launch__grid_size".v * group_shape[1], 1, 1]
+    END AS global_shape,
+    global_shape[1] * global_shape[2] * global_shape[3] AS items,
+    -- From RDNA on, the compiler picks 32 or 64 lanes for each kernel.
+    CASE WHEN wave_size IS NULL AND vendor = 'amd' THEN [32, 64] ELSE [lanes] END AS possible_lanes
+FROM readings
+WHERE waves IS NOT NULL AND items > 0

@@ -1,0 +1,15 @@
+"""The `replay` command."""
+
+import sys
+
+from replay.cli.commands import app
+from replay.cli.console import tell
+from replay.errors import ReplayError
+
+
+def main() -> None:
+    try:
+        app(prog_name="replay")
+    except ReplayError as error:
+        tell(f"replay: {error}")
+        sys.exit(2)

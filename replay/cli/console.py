@@ -1,0 +1,108 @@
+"""Results go to standard output or a file; progress and messages go to standard error."""
+
+import logging
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from replay.errors import UsageError
+from replay.pipeline.progress import Progress, silent
+from replay.report.text import printable
+
+_WIDEST = 100
+_NARROWEST = 40
+# Work that ends sooner than this shows no bar.
+_BAR_DELAY_SECONDS = 1.0
+
+
+def width() -> int:
+    return max(_NARROWEST, min(_WIDEST, shutil.get_terminal_size((_WIDEST, 0)).columns))
+
+
+def terminal_columns() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+
+def both_on_terminal() -> bool:
+    """Whether a message would only repeat what the result has just shown."""
+    return sys.stdout.isatty() and sys.stderr.isatty()
+
+
+def tell(message: str) -> None:
+    print(printable(message, keep="\n"), file=sys.stderr)
+
+
+def emit(result: str | Text, output: Path | None = None) -> None:
+    plain = result if isinstance(result, str) else result.plain
+    if output:
+        try:
+            output.write_text(plain, "utf-8", errors="backslashreplace")
+        except OSError as error:
+            raise UsageError(f"Cannot write {output}: {error.strerror}. Name another --output.") from error
+        return
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if isinstance(result, Text) and sys.stdout.isatty():
+            Console(soft_wrap=True).print(result, end="")
+        else:
+            sys.stdout.write(plain)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough; the exit code still counts
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Show the package's messages and, on a terminal, a bar."""
+    logger, handler = logging.getLogger("replay"), _Messages()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with _bar() as progress:
+            yield progress
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress
+
+    columns = (progress.SpinnerColumn(), progress.TextColumn("{task.description}"), progress.BarColumn())
+    bar = progress.Progress(
+        *columns,
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("Reading", total=None)
+    delay = threading.Timer(_BAR_DELAY_SECONDS, bar.start)
+    delay.start()
+    try:
+        # A finished task would stop the spinner and the clock, although the next stage is under way.
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=min(done, total - 1), total=total
+        )
+    finally:
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""The way through: files, store, engine, SQL."""

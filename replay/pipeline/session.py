@@ -1,0 +1,137 @@
+"""One run: imported inputs, with the replay and the checks made when something asks for them."""
+
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import pyarrow as pa
+
+from replay.arch.gpu import find_gpu
+from replay.config import Settings
+from replay.errors import UsageError
+from replay.findings import Outcome, SchedulerTimeline
+from replay.pipeline.importing import import_paths
+from replay.pipeline.progress import Progress, silent
+from replay.pipeline.replaying import Replayer
+from replay.pipeline.windows import DEFAULT_CYCLES, scheduler_timeline
+from replay.sql.checking import add_check_list, add_check_rows
+from replay.sql.database import Database
+from replay.sql.inputs import add_hardware, add_printed, add_stall_reasons
+from replay.sql.outcome import read_outcome
+from replay.store.folder import Store
+from replay.store.part import Part
+
+_NAMES_SHOWN = 5
+
+
+class Session:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        *,
+        store: Path | None = None,
+        replay: bool = True,
+        progress: Progress = silent,
+    ) -> None:
+        """Inputs and results go to `store` if one is named, and else to a folder that `close` removes."""
+        if settings.gpu:
+            find_gpu(settings.gpu)  # a wrong name fails before any work is done
+        self._settings, self._replays = settings, replay
+        with ExitStack() as stack:
+            self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="replay-")))
+            self._scratch = Store.create(self._folder / "store", durable=False)
+            self._kept = Store.create(store) if store else None
+            self.imported = import_paths(
+                paths,
+                self._kept or self._scratch,
+                self._folder,
+                progress,
+                keep=bool(store),
+                with_code=replay or bool(store),
+            )
+            executor = ThreadPoolExecutor(settings.threads)
+            stack.callback(executor.shutdown, cancel_futures=True)
+            self._replayer = Replayer(self.imported.parts, self._select(), settings, executor, progress)
+            self._cleanup = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @property
+    def kernel_count(self) -> int:
+        return len(self._replayer.selected)
+
+    def query(self, sql: str) -> pa.Table:
+        return self._database.user_query(sql)
+
+    def outcome(self) -> Outcome:
+        return read_outcome(self._database, tuple(self.imported.problems), tuple(self.imported.ignored))
+
+    def timeline(
+        self, sm: int | None, smsp: int | None, start: int | None, stop: int | None, length: int | None = None
+    ) -> SchedulerTimeline:
+        return scheduler_timeline(self._replayer, sm, smsp, start, stop, length or DEFAULT_CYCLES)
+
+    def _select(self) -> frozenset[int]:
+        pattern, position = self._settings.kernel, self._settings.launch
+        columns = ["kernel_id", "launch", "name", "mangled_name"]
+        kernels = [row for part in self.imported.parts for row in part.read("kernels", columns).to_pylist()]
+        selected = frozenset(
+            row["kernel_id"]
+            for row in kernels
+            if position in (None, row["launch"])
+            and (pattern is None or any(_matches(row[name], pattern) for name in ("name", "mangled_name")))
+        )
+        if kernels and not selected:
+            names = list(dict.fromkeys(row["name"][:60] for row in kernels))
+            shown = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
+            raise UsageError(
+                f"No launch matches --kernel and --launch. The {len(kernels)} launch(es) are of: {shown}."
+            )
+        return selected
+
+    @cached_property
+    def _database(self) -> Database:
+        database = Database(self._parts, self._folder, self._settings.threads)
+        self._cleanup.callback(database.close)
+        if self._settings.kernel is not None or self._settings.launch is not None:
+            database.select_kernels(sorted(self._replayer.selected))
+        database.add_builder("printed", partial(add_printed, database))
+        database.add_builder("hardware", partial(add_hardware, database, self._settings.gpu))
+        database.add_builder("stall_reasons", partial(add_stall_reasons, database))
+        database.add_builder("check_rows", partial(add_check_rows, database))
+        database.add_builder("check_list", partial(add_check_list, database))
+        return database
+
+    def _parts(self, group: str) -> Sequence[Part]:
+        if group == "inputs":
+            return self.imported.parts
+        if not self._replays:
+            return []
+        return self._results if group == "results" else self._events
+
+    @cached_property
+    def _results(self) -> list[Part]:
+        return self._replayer.results(self._scratch, self._kept)
+
+    @cached_property
+    def _events(self) -> list[Part]:
+        return self._replayer.events(self._scratch)
+
+
+def _matches(name: str | None, pattern: str) -> bool:
+    """A name that holds brackets also matches itself."""
+    return name is not None and (name == pattern or fnmatchcase(name, pattern))

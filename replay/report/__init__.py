@@ -1,0 +1,1 @@
+"""Show results. Reports compute nothing."""

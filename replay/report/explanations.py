@@ -1,0 +1,140 @@
+"""`replay explain`: a check, a stall reason, a view or a metric in plain words."""
+
+import difflib
+import re
+import textwrap
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from replay.errors import UsageError
+from replay.reasons import DESCRIPTIONS, SAMPLER_SPELLINGS
+from replay.sql import catalog
+from replay.store.schema import tables
+
+_STALL_METRIC = re.compile(r"issue_stalled_(\w+?)(?:_per_\w+|_not_issued)?(?:\.|$)")
+_METRIC = re.compile(r"([a-z0-9]+)__(\w+)((?:\.\w+)*)")
+
+Explanation = list[tuple[str, str]]
+"""Paragraphs, each with its title or an empty one."""
+
+
+def explain(name: str | None, width: int) -> str:
+    paragraphs = _index() if name is None else _find(name.strip())
+    blocks = []
+    for title, body in paragraphs:
+        indent = "  " if title else ""
+        lines = [
+            wrapped
+            for line in body.split("\n")
+            for wrapped in textwrap.wrap(
+                line, width, initial_indent=indent, subsequent_indent=indent * 2 if "\n" in body else indent,
+                break_on_hyphens=False, break_long_words=False,
+            )
+        ]  # fmt: skip
+        blocks.append("\n".join(([title] if title else []) + lines))
+    return "\n\n".join(blocks) + "\n"
+
+
+def view_columns(name: str) -> dict[str, str]:
+    """The documented columns of a view or table, with their meanings."""
+    if view := catalog.views().get(name):
+        pairs = (line.partition(": ") for line in view.sections.get("Columns", "").split("\n") if line)
+        return {column: meaning for column, _, meaning in pairs}
+    return (
+        {column.name: column.meaning for column in tables()[name].columns.values()}
+        if name in tables()
+        else {}
+    )
+
+
+def _index() -> Explanation:
+    by_family = {
+        family: "\n".join(
+            f"{check.name}: {check.summary}" for check in catalog.checks().values() if check.family == family
+        )
+        for family in catalog.FAMILIES
+    }
+    return [
+        *((f"Checks: {family}", listing + "\n") for family, listing in by_family.items() if listing),
+        ("Stall reasons", ", ".join(DESCRIPTIONS)),
+        ("Views", ", ".join(name for name in sorted({*catalog.views(), *tables()}) if view_columns(name))),
+        ("", "`replay explain NAME` describes any of these, or a metric."),
+    ]
+
+
+def _find(name: str) -> Explanation:
+    found = _check(name) or _reason(name) or _view(name) or _metric(name)
+    if found:
+        return found
+    known = [*catalog.checks(), *DESCRIPTIONS, *_glossary()["metrics"], *_metric_users()]
+    near = difflib.get_close_matches(name, known, 3)
+    hint = f"Did you mean {' or '.join(near)}? " if near else ""
+    raise UsageError(
+        f"There is no check, stall reason, view or metric {name!r}. {hint}`replay explain` lists them."
+    )
+
+
+def _check(name: str) -> Explanation:
+    check = catalog.checks().get(name.rpartition("/")[2])
+    if not check:
+        return []
+    sections = [(title, " ".join(body.split())) for title, body in check.sections.items()]
+    return [(f"{check.name} (a check of the family {check.family})", check.summary), *sections]
+
+
+def _reason(name: str) -> Explanation:
+    reason = re.sub(r"[ -]", "_", name.lower()).removeprefix("stall_").removeprefix("stalled_")
+    reason = SAMPLER_SPELLINGS.get(reason, reason)
+    if reason not in DESCRIPTIONS or name in _glossary()["metrics"]:
+        return []
+    letter, meaning, advice = DESCRIPTIONS[reason]
+    return [(f"{reason} (a warp state; {letter} in a timeline)", meaning), ("What to do", advice)]
+
+
+def _view(name: str) -> Explanation:
+    if not (columns := view_columns(name)):
+        return []
+    summary = (catalog.views().get(name) or tables()[name]).summary
+    return [
+        (f"{name} (a view)", summary),
+        ("Columns", "\n".join(f"{key}: {text}" for key, text in columns.items())),
+    ]
+
+
+def _metric(name: str) -> Explanation:
+    glossary, parts = _glossary(), []
+    if match := _METRIC.fullmatch(name):
+        unit, counter, suffixes = match.groups()
+        stall = _STALL_METRIC.search(name)
+        base = re.sub(r"_(op|pipe|mem|srcunit|lookup)_.*", "", counter)
+        if stall and (state := _reason(stall[1])):
+            how = "sampled" if "pcsamp" in name else "counted"
+            parts = [("What it counts", glossary["stalls"][how]), *state]
+        elif meaning := glossary["counters"].get(counter):
+            parts = [("What it counts", meaning)]
+        elif meaning := glossary["counters"].get(base):
+            parts = [("What it counts", f"{meaning} Only the part `{counter[len(base) + 1 :]}` is counted.")]
+        named = [(f"{unit}__", glossary["units"].get(unit))]
+        named += [(f".{suffix}", glossary["suffixes"].get(suffix)) for suffix in suffixes.split(".")[1:]]
+        if unit in glossary["units"]:
+            parts.append(("Its name", "\n".join(f"{piece}: {text}" for piece, text in named if text) + "\n"))
+    elif name in glossary["metrics"]:
+        parts = [("What it counts", glossary["metrics"][name])]
+    if users := _metric_users().get(name):
+        parts.append(("Checks that read it", ", ".join(users)))
+    return [("", f"{name} (a metric)"), *parts] if parts else []
+
+
+@cache
+def _glossary() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
+
+
+@cache
+def _metric_users() -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {}
+    for check in catalog.checks().values():
+        for metric in dict.fromkeys([*check.listed("needs"), *catalog.quoted_metrics(check)]):
+            users.setdefault(metric, []).append(check.name)
+    return users

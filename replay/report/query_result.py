@@ -1,0 +1,83 @@
+"""The result of `replay sql` as a table, CSV or JSON."""
+
+import csv
+import io
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from replay.report.text import counted, shortened
+
+_CELL_WIDTH = 90
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_json(result: pa.Table) -> str:
+    """A list of objects. JSON has no NaN or infinity, so they become null."""
+    names = _distinct(result.column_names)
+    objects = (
+        json.dumps(dict(zip(names, map(_json_value, row), strict=True)), default=str) for row in _rows(result)
+    )
+    return "[" + ",\n ".join(objects) + "]\n"
+
+
+def as_csv(result: pa.Table) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        ["'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
+        for row in (result.column_names, *_rows(result))
+    )
+    return text.getvalue()
+
+
+def as_table(result: pa.Table) -> str:
+    cells = [
+        [shortened(_shown(cell), _CELL_WIDTH) for cell in row]
+        for row in (result.column_names, *_rows(result))
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    is_number = [pa.types.is_primitive(kind) or pa.types.is_decimal(kind) for kind in result.schema.types]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = (
+        "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, is_number, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+    return "\n".join((*lines, f"({counted(len(result), 'row')})")) + "\n"
+
+
+def _rows(result: pa.Table) -> list[tuple[Any, ...]]:
+    return list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can repeat a column's name, and an object cannot."""
+    seen: list[str] = []
+    for name in names:
+        candidates = (name, *(f"{name}_{number}" for number in range(1, len(names) + 1)))
+        seen.append(next(candidate for candidate in candidates if candidate not in seen))
+    return seen
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [_json_value(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _json_value(item) for key, item in value.items()}
+    return value
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e6 <= abs(value) < 1e18 else f"{value:.7g}"
+    return "NULL" if value is None else str(value)

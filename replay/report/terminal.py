@@ -1,0 +1,171 @@
+"""The text of `replay analyze`: the verdict, then what is wrong, then the replay."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from replay.findings import Finding, KernelSummary, Outcome, Verdict
+from replay.report.text import counted, id_list, printable, shortened
+
+_STYLES = {Verdict.ERROR: "bold red", Verdict.WARNING: "bold yellow", Verdict.EXPLAINED: "bold cyan"}
+_BASES = {
+    "recorded": "issue cycles as recorded",
+    "traced": "instructions as given, timing modelled",
+    "reconstructed": "paths and timing modelled from code and counts",
+}
+# Without --verbose, longer lists than these are cut.
+_EXPLAINED_IN_FULL = 3
+_KERNELS_SHOWN = 10
+_NAMES_SHOWN = 5
+_STALLS_SHOWN = 3
+
+
+class _Page:
+    def __init__(self, outcome: Outcome, width: int, *, verbose: bool) -> None:
+        self._outcome, self._width, self._verbose = outcome, width, verbose
+        self._kernels = {kernel.kernel_id: kernel for kernel in outcome.kernels}
+
+    def blocks(self) -> Iterator[list[Text]]:
+        yield self._verdict()
+        for problem in self._outcome.problems:
+            yield [Text("not read", "bold red"), *self._wrap(str(problem), 2)]
+        explained = [finding for finding in self._outcome.findings if finding.verdict is Verdict.EXPLAINED]
+        in_brief = [] if self._verbose or len(explained) <= _EXPLAINED_IN_FULL else explained
+        yield from (self._finding(finding) for finding in self._outcome.findings if finding not in in_brief)
+        if in_brief:
+            heading = Text.assemble(
+                ("explained", _STYLES[Verdict.EXPLAINED]), "  (--verbose gives the figures)"
+            )
+            yield [
+                heading,
+                *(line for item in in_brief for line in self._wrap(f"{item.check}: {item.summary}", 2, 4)),
+            ]
+        yield self._replays()
+        yield list(self._remarks())
+
+    def _verdict(self) -> list[Text]:
+        outcome = self._outcome
+        errors, warnings = outcome.count(Verdict.ERROR), outcome.count(Verdict.WARNING)
+        measured_passes = outcome.checks.passed - outcome.checks.passed_on_replay
+        if outcome.problems:
+            label = Text("INCOMPLETE", "bold red")
+        elif errors:
+            label = Text("INCONSISTENT", "bold red")
+        elif not outcome.checked_something:
+            label = Text("NOTHING CHECKED", "bold red")
+        elif warnings:
+            label = Text("DOUBTFUL", "bold yellow")
+        elif measured_passes or outcome.findings:
+            label = Text("CONSISTENT", "bold green")
+        else:
+            label = Text("REPLAYED", "bold")
+        parts = [
+            counted(errors, "error"),
+            counted(warnings, "warning"),
+            f"{outcome.count(Verdict.EXPLAINED)} explained",
+        ]
+        if outcome.problems:
+            parts.insert(0, f"{counted(len(outcome.problems), 'input')} not read")
+        checks = f"{counted(len(outcome.kernels), 'kernel')}; {counted(measured_passes, 'check')} passed"
+        if outcome.checks.passed_on_replay:
+            checks += f" on the input and {outcome.checks.passed_on_replay:,} on the replay's own counters"
+        return [
+            label + Text(f"  {', '.join(parts)}", "not bold default"),
+            *self._wrap(f"{checks}; {outcome.checks.skipped:,} skipped."),
+        ]
+
+    def _finding(self, finding: Finding) -> list[Text]:
+        kernels = [self._kernels[kernel_id] for kernel_id in finding.kernel_ids]
+        names, sources = {kernel.name for kernel in kernels}, {kernel.source for kernel in kernels}
+        name = shortened(names.pop(), 48) if len(names) == 1 else counted(len(names), "name")
+        source = sources.pop() if len(sources) == 1 else counted(len(sources), "file")
+        where = f"{'kernel' if len(kernels) == 1 else 'kernels'} {id_list(finding.kernel_ids)}: {name} in {source}"
+        return [
+            Text.assemble((finding.verdict.value, _STYLES[finding.verdict]), "  ", (finding.check, "bold")),
+            *self._wrap(where, 2, style="dim"),
+            *self._wrap(finding.message, 2),
+        ]
+
+    def _replays(self) -> list[Text]:
+        replayed = [kernel for kernel in self._outcome.kernels if kernel.replay]
+        shown = replayed
+        if not self._verbose and len(replayed) > _KERNELS_SHOWN:
+            longest = sorted(replayed, key=lambda kernel: kernel.replay.cycles if kernel.replay else 0)
+            shown = sorted(longest[-_KERNELS_SHOWN:], key=lambda kernel: kernel.kernel_id)
+        lines = []
+        for basis, meaning in _BASES.items():
+            if own := [kernel for kernel in shown if kernel.replay and kernel.replay.basis == basis]:
+                lines.append(Text.assemble(("replay", "bold"), f"  {basis}: {meaning}"))
+                lines += [line for kernel in own for line in self._replay(kernel)]
+        if len(shown) < len(replayed):
+            lines += self._wrap(
+                f"These are the {len(shown)} longest of {len(replayed):,}; --verbose lists all.", 2
+            )
+        return lines
+
+    def _replay(self, kernel: KernelSummary) -> list[Text]:
+        replay = kernel.replay
+        assert replay is not None
+        cycles = f"{replay.cycles:,} cycles " + (
+            "recorded" if replay.basis == "recorded" else f"modelled on {replay.gpu}"
+        )
+        if kernel.measured_cycles:
+            error = replay.cycles / kernel.measured_cycles - 1
+            cycles += f"; {kernel.measured_cycles:,.0f} measured, so the model is off by {error:+.0%}"
+        stalls = ", ".join(
+            f"{reason} {share:.0%}" for reason, share in list(replay.stalls.items())[:_STALLS_SHOWN]
+        )
+        work = f"{replay.warp_instructions:,} warp instructions"
+        if replay.basis == "reconstructed" and replay.replayed_warp_instructions < replay.warp_instructions:
+            work += f", extrapolated from {replay.replayed_warp_instructions:,}"
+        return [
+            Text(f"  kernel {kernel.kernel_id}: {shortened(kernel.name, max(20, self._width - 18))}", "bold"),
+            *self._wrap(cycles, 4, 6),
+            *self._wrap(f"{work}; issue rate {replay.issue_rate:.2f}", 4, 6),
+            *self._wrap(f"warp time: {stalls}", 4, 6),
+        ]
+
+    def _remarks(self) -> Iterator[Text]:
+        outcome = self._outcome
+        by_remark = defaultdict(list)
+        for kernel in outcome.kernels:
+            for note in kernel.replay.notes if kernel.replay else ():
+                by_remark["Note on", note].append(kernel.kernel_id)
+            if kernel.replay_skipped:
+                by_remark["Not replayed,", kernel.replay_skipped].append(kernel.kernel_id)
+        for (opening, remark), ids in by_remark.items():
+            yield from self._wrap(
+                f"{opening} {'kernel' if len(ids) == 1 else 'kernels'} {id_list(ids)}: {remark}", 0, 2
+            )
+        if outcome.unchecked_sources:
+            yield from self._wrap(
+                f"Nothing could be checked in: {self._some(outcome.unchecked_sources)}.", 0, 2
+            )
+        if outcome.ignored:
+            yield from self._wrap(f"Ignored: {self._some(outcome.ignored)}.", 0, 2)
+        if outcome.collect_commands:
+            yield Text("To collect what the skipped checks need:")
+            yield from (Text(f"  {command}", "dim") for command in outcome.collect_commands)
+
+    def _some(self, names: tuple[str, ...]) -> str:
+        if self._verbose or len(names) <= _NAMES_SHOWN:
+            return ", ".join(names)
+        return f"{', '.join(names[:_NAMES_SHOWN])} and {len(names) - _NAMES_SHOWN:,} more"
+
+    def _wrap(self, text: str, indent: int = 0, hanging: int | None = None, style: str = "") -> list[Text]:
+        lines = textwrap.wrap(
+            printable(text),
+            self._width,
+            initial_indent=" " * indent,
+            subsequent_indent=" " * (indent if hanging is None else hanging),
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        return [Text(line, style) for line in lines]
+
+
+def render(outcome: Outcome, width: int, *, verbose: bool = False) -> Text:
+    blocks = _Page(outcome, width, verbose=verbose).blocks()
+    return Text("\n\n").join(Text("\n").join(block) for block in blocks if block) + "\n"

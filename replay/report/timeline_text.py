@@ -1,0 +1,53 @@
+"""One scheduler, cycle by cycle:
+
+cycle   0         10
+warp 0  SWWWWWWWSWWWWWWW
+warp 1  NMMMMMMMNMMMMMMM
+"""
+
+import textwrap
+
+from replay.findings import SchedulerTimeline
+from replay.reasons import DESCRIPTIONS
+from replay.report.text import printable, shortened
+
+_ABSENT = "."
+
+
+def render(timeline: SchedulerTimeline, width: int) -> str:
+    window = timeline.window
+    letters: dict[int, bytearray] = {}
+    for state in timeline.states:
+        row = letters.setdefault(state.warp, bytearray(_ABSENT.encode() * len(window)))
+        start = max(state.start_cycle, window.start) - window.start
+        end = min(state.start_cycle + state.cycles, window.stop) - window.start
+        row[start:end] = DESCRIPTIONS[state.reason].letter.encode() * (end - start)
+
+    margin = max([len(f"warp {warp}") for warp in letters], default=5) + 2
+    rows = [f"warp {warp}".ljust(margin) + letters[warp].decode() for warp in sorted(letters)]
+    used = {state.reason for state in timeline.states}
+    legend = [f"{known.letter}={reason}" for reason, known in DESCRIPTIONS.items() if reason in used]
+    if any(_ABSENT in row for row in rows):
+        legend.append(f"{_ABSENT}=not_resident")
+    basis = "recorded" if timeline.basis == "recorded" else f"{timeline.basis}, modelled on {timeline.gpu}"
+    place = f"SM {timeline.sm}, SMSP {timeline.smsp}, cycles {window.start}:{window.stop}"
+    if window != timeline.span:
+        place += f" of {timeline.span.start}:{timeline.span.stop} (--cycles shows others)"
+    lines = [
+        f"kernel {timeline.kernel_id}: {shortened(timeline.name, max(20, width - 16))}",
+        f"basis: {printable(basis)}",
+        place,
+        "",
+        "cycle".ljust(margin) + _ruler(window),
+        *(rows or ["(no warp is resident in these cycles)"]),
+        "",
+        *textwrap.wrap("  ".join(legend), width),
+        *(line for note in timeline.notes for line in textwrap.wrap(f"Note: {printable(note)}", width)),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _ruler(window: range) -> str:
+    step = 10 if len(str(window.stop)) < 10 else 20
+    first = -window.start % step
+    return (" " * first + "".join(str(cycle).ljust(step) for cycle in window[first::step])).rstrip()

@@ -1,0 +1,1 @@
+"""Run the SQL of `queries/` over the store's tables, in DuckDB."""

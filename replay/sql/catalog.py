@@ -1,0 +1,90 @@
+"""The SQL files of `queries/`, with what their headers say."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import takewhile
+from pathlib import Path
+
+from replay.resources import QUERIES
+
+FAMILIES = (
+    *("waves", "instructions", "cycles", "rollups", "sampling", "stalls"),
+    *("occupancy", "memory", "timing", "collection", "traces"),
+)
+_FIELD = re.compile(r"([a-z-]+):\s+(.*)")
+_QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*')|"[^"]*"|(--[^\n]*)""")
+
+
+@dataclass(frozen=True)
+class SqlFile:
+    """The header is the leading comment: `key: value` lines, then sections under `## Title`."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def text(self) -> str:
+        return self.path.read_text("utf-8")
+
+    @cached_property
+    def code(self) -> str:
+        """The text without comments and string literals: where its names are."""
+        return _QUOTED_OR_COMMENT.sub(lambda match: " " if match[1] or match[2] else match[0], self.text)
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        lines = takewhile(lambda line: not line.startswith("## "), self._header)
+        return {match[1]: match[2] for line in lines if (match := _FIELD.fullmatch(line))}
+
+    @cached_property
+    def sections(self) -> dict[str, str]:
+        pieces = re.split(r"^## (.*)$", "\n".join(self._header), flags=re.MULTILINE)
+        return {title: body.strip() for title, body in zip(pieces[1::2], pieces[2::2], strict=True)}
+
+    @property
+    def summary(self) -> str:
+        return self.fields["summary"]
+
+    def listed(self, field: str) -> list[str]:
+        return self.fields.get(field, "").replace(",", " ").split()
+
+    @property
+    def _header(self) -> list[str]:
+        return [line[3:] for line in takewhile(lambda line: line.startswith("--"), self.text.split("\n"))]
+
+
+class Check(SqlFile):
+    """A query that returns `kernel_id`, `verdict` and `message` for what it examined: see docs/contributing.md."""
+
+    @property
+    def family(self) -> str:
+        return self.path.parent.name
+
+    @property
+    def counts_as_checked(self) -> bool:
+        """Finding no NaN or negative value says too little to call a profile checked."""
+        return self.fields.get("counts") != "no"
+
+
+@cache
+def views() -> dict[str, SqlFile]:
+    return {path.stem: SqlFile(path) for path in sorted((QUERIES / "views").glob("*.sql"))}
+
+
+@cache
+def checks() -> dict[str, Check]:
+    paths = (path for family in FAMILIES for path in sorted((QUERIES / "checks" / family).glob("*.sql")))
+    return {path.stem: Check(path) for path in paths}
+
+
+def macros() -> str:
+    return (QUERIES / "macros.sql").read_text("utf-8")
+
+
+def quoted_metrics(file: SqlFile) -> list[str]:
+    """A double-quoted name in a shipped query is a metric: a column of `printed`."""
+    return re.findall(r'"([^"]+)"', file.code)

@@ -1,0 +1,131 @@
+"""A DuckDB connection whose tables and views come into being when a query first names them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from replay.errors import UsageError
+from replay.sql import catalog
+from replay.store.part import Part
+from replay.store.schema import Table, tables
+
+_NAME = re.compile(r"(?:\bstore\"?\s*\.\s*\"?)?\b[a-z_]\w*", re.IGNORECASE)
+_LISTS_TABLES = re.compile(r"\bshow\b|information_schema|duckdb_(tables|views|columns)", re.IGNORECASE)
+
+
+class Database:
+    """`parts` gives, for each group of tables, the parts that hold them; it may take long, and is asked late.
+
+    The stored tables are in the schema `store`. Each also goes by its bare name, unless a view has that name.
+    """
+
+    def __init__(self, parts: Callable[[str], Sequence[Part]], scratch: Path, threads: int) -> None:
+        self._parts = parts
+        self._made: set[str] = set()
+        self._builders: dict[str, Callable[[], None]] = {}
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "temp_directory": str(scratch / "duckdb"),
+                "threads": threads,
+            }
+        )
+        self._connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+        self._connection.execute(f"CREATE SCHEMA store; {catalog.macros()}")
+        self._selected: str | None = None
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def select_kernels(self, kernel_ids: list[int]) -> None:
+        """Show only these kernels. Call it before any query."""
+        self.add_table("store.selected", pa.table({"kernel_id": pa.array(kernel_ids, pa.int64())}))
+        self._selected = "kernel_id IN (FROM store.selected)"
+
+    def add_builder(self, name: str, build: Callable[[], None]) -> None:
+        """`build` makes the table `name`, when a query needs it."""
+        self._builders[name] = build
+
+    def add_table(self, name: str, rows: pa.Table) -> None:
+        self._connection.register("incoming", rows)
+        self._connection.execute(f"CREATE OR REPLACE TABLE {name} AS FROM incoming")
+        self._connection.unregister("incoming")
+        self._made.add(name)
+
+    def arrow(self, sql: str, *, names_in: str | None = None) -> pa.Table:
+        """Run a shipped query. It needs the tables that its text, or `names_in`, names."""
+        self._make_named(sql if names_in is None else names_in)
+        return self._connection.sql(sql).to_arrow_table()
+
+    def rows(self, sql: str) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = self.arrow(sql).to_pylist()
+        return found
+
+    def user_query(self, sql: str) -> pa.Table:
+        try:
+            if not self._connection.extract_statements(sql):
+                raise UsageError("The query is empty. Try: SELECT * FROM kernels")
+            self._make_named(" ".join(self.names()) if _LISTS_TABLES.search(sql) else sql)
+            result = self._connection.sql(sql)
+            return pa.table({}) if result is None else result.to_arrow_table()
+        except duckdb.CatalogException as error:
+            problem = str(error).split("\n")[0]
+            raise UsageError(f"{problem}\nThe views are: {', '.join(self.names())}.") from error
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            raise UsageError(f"{error}\nCorrect the query; docs/sql.md describes the views.") from error
+
+    def names(self) -> list[str]:
+        """The documented views and tables."""
+        public = (name for name, view in catalog.views().items() if "Columns" in view.sections)
+        return sorted({*tables(), *public})
+
+    def _make_named(self, sql: str) -> None:
+        for name in dict.fromkeys(re.sub(r'[\s"]', "", name.lower()) for name in _NAME.findall(sql)):
+            if name not in self._made:
+                self._make(name)
+
+    def _make(self, name: str) -> None:
+        bare = name.removeprefix("store.")
+        if name in self._builders:
+            self._builders[name]()
+        elif view := catalog.views().get(name):
+            self._make_named(view.code)
+            kind = "TABLE" if view.fields.get("materialize") == "yes" else "VIEW"
+            self._connection.execute(f"CREATE {kind} {name} AS\n{view.text}")
+        elif bare in tables():
+            self._connection.execute(f"CREATE VIEW {name} AS {self._stored(tables()[bare])}")
+        else:
+            return
+        self._made.add(name)
+
+    def _stored(self, table: Table) -> str:
+        by_offset = defaultdict(list)
+        for part in self._parts(table.group):
+            if path := part.file(table.name):
+                by_offset[part.id_offset].append(_path_literal(path))
+        if not by_offset:
+            self.add_table(f"store.no_{table.name}", table.arrow.empty_table())
+            return f"FROM store.no_{table.name}"
+        has_ids = "kernel_id" in table.columns
+        selects = [
+            f"SELECT {', '.join(f'kernel_id + {offset} AS {name}' if name == 'kernel_id' else name for name in table.columns)} "
+            f"FROM read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+            for offset, paths in by_offset.items()
+        ]
+        condition = f" WHERE {self._selected}" if self._selected and has_ids else ""
+        return f"FROM ({' UNION ALL '.join(selects)}){condition}"
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _path_literal(path: Path) -> str:
+    """DuckDB reads a path as a pattern, so its wildcards are put in brackets."""
+    return literal(re.sub(r"[*?\[]", r"[\g<0>]", str(path.absolute())))

@@ -1,0 +1,58 @@
+"""The tables that queries need and that SQL alone cannot make."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from replay.arch.gpu import capability_of, find_gpu
+from replay.reasons import REASON_NAMES, SAMPLER_SPELLINGS
+from replay.sql import catalog
+from replay.sql.database import Database
+
+_HARDWARE_COLUMNS = {
+    "schedulers": pa.int64(),
+    "issue_width": pa.int64(),
+    "max_warps": pa.int64(),
+    "fp64_shared": pa.bool_(),
+}
+
+
+def add_printed(database: Database) -> None:
+    """`printed`: a row per subject, and a column of (v, lo, hi) for each metric that a query names."""
+    files = (*catalog.views().values(), *catalog.checks().values())
+    metrics = sorted({metric for file in files for metric in catalog.quoted_metrics(file)})
+    ids = database.arrow("SELECT kernel_id FROM subjects ORDER BY kernel_id")["kernel_id"].to_numpy()
+    found = database.arrow("SELECT kernel_id, metric, reading.* FROM finite_counters")
+    columns = pc.index_in(found["metric"], pa.array(metrics))
+    found, columns = found.filter(columns.is_valid()), columns.drop_null().to_numpy()
+    fields = ("v", "lo", "hi")
+    cells = np.full((len(metrics), len(fields), len(ids)), np.nan)
+    for index, field in enumerate(fields):
+        cells[columns, index, np.searchsorted(ids, found["kernel_id"].to_numpy())] = found[field].to_numpy()
+    readings = {
+        metric: pa.StructArray.from_arrays(list(values), fields, mask=pa.array(np.isnan(values[0])))
+        for metric, values in zip(metrics, cells, strict=True)
+    }
+    database.add_table("printed", pa.table({"kernel_id": ids, **readings}))
+
+
+def add_hardware(database: Database, requested_gpu: str | None) -> None:
+    """`hardware`: the limits of each architecture that a subject names. The row without a name is for `--gpu`."""
+    names = {row["arch"] for row in database.rows("SELECT DISTINCT arch FROM subjects")}
+    rows = []
+    for name in names | {None}:
+        stated = name if capability_of(name) else requested_gpu
+        arch = find_gpu(stated).arch if stated else None
+        capability = capability_of(stated) or (arch and arch.capability)
+        rows.append({**(asdict(arch) if arch else {}), "arch": name, "capability": capability})
+    schema = pa.schema({"arch": pa.string(), "capability": pa.int64(), **_HARDWARE_COLUMNS})
+    database.add_table("hardware", pa.Table.from_pylist(rows, schema))
+
+
+def add_stall_reasons(database: Database) -> None:
+    """`stall_reasons`: each reason as the counters and as the sampler spell it."""
+    spellings = {reason: sampled for sampled, reason in SAMPLER_SPELLINGS.items()}
+    rows = [{"reason": reason, "sampler_name": spellings.get(reason, reason)} for reason in REASON_NAMES]
+    database.add_table("stall_reasons", pa.Table.from_pylist(rows))

@@ -13,19 +13,6 @@ CREATE MACRO total(a) AS reading(sum(a['v']), sum(a['lo']), sum(a['hi']));
 CREATE MACRO excess(a, b) AS (a['lo'] - b['hi']) / greatest(abs(a['v']), abs(b['v']), 1e-300);
 CREATE MACRO gap(a, b) AS greatest(a['lo'] - b['hi'], b['lo'] - a['hi']) / greatest(abs(a['v']), abs(b['v']), 1e-300);
 
--- For a rule that holds exactly. Reports keep some values in single precision.
-CREATE MACRO exact_verdict(deviation) AS
-    CASE WHEN isnan(deviation) THEN NULL WHEN deviation > 1e-6 THEN 'error' WHEN deviation <= 1e-6 THEN 'passed' END;
-
--- For counters of different passes. `noise` is what the kernel's shortness adds: see the view `readings`.
-CREATE MACRO noisy_verdict(deviation, tolerance, noise) AS
-    CASE
-        WHEN isnan(deviation) THEN NULL
-        WHEN deviation <= tolerance + noise THEN 'passed'
-        WHEN deviation <= greatest(0.2, 1.5 * tolerance) + noise THEN 'warning'
-        WHEN deviation IS NOT NULL THEN 'error'
-    END;
-
 CREATE MACRO verdict_rank(verdict) AS list_position(['error', 'warning', 'explained', 'passed', 'skipped'], verdict);
 
 -- Numbers for messages.

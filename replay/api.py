@@ -106,9 +106,7 @@ class Profile:
         """The warp states of one scheduler that touch `cycles`, as `replay timeline` picks them."""
         timeline = self._session.timeline(sm, smsp, *(cycles or (None, None)))
         states = _frame([asdict(state) for state in timeline.states], WarpState)
-        return states.assign(
-            kernel_id=timeline.kernel_id, sm=timeline.sm, smsp=timeline.smsp, basis=timeline.basis
-        )
+        return states.assign(kernel_id=timeline.kernel_id, sm=timeline.sm, smsp=timeline.smsp, basis=timeline.basis)
 
     def analyze(self) -> Analysis:
         return Analysis(self._session.outcome())

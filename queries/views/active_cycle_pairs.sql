@@ -11,6 +11,6 @@ WITH pairs AS (
     SELECT kernel_id, 'on SM ' || sm, own, added, largest FROM schedulers_by_sm WHERE counter = 'cycles_active'
 )
 -- `largest` is what the busiest scheduler has at least.
-SELECT pairs.*, schedulers, noise
+SELECT pairs.*, schedulers
 FROM pairs JOIN readings USING (kernel_id)
 WHERE own IS NOT NULL AND added IS NOT NULL

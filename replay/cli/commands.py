@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-import replay
 from replay.cli import console
 from replay.cli.options import Gpu, Jobs, Kernel, Launch, OnePath, Output, Paths, PolicyName, Repeat, Warps
 from replay.config import DEFAULT_POLICY, Settings
@@ -46,7 +45,9 @@ class TimelineFormat(StrEnum):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        console.emit(f"replay {replay.__version__}\n")
+        from importlib.metadata import version
+
+        console.emit(f"replay {version('gpu-replay')}\n")
         raise typer.Exit
 
 
@@ -66,9 +67,7 @@ def analyze(
     output: Output = None,
     fail_on: Annotated[FailOn, Option(help="The mildest finding that gives exit code 1.")] = FailOn.ERROR,
     no_replay: Annotated[bool, Option("--no-replay", help="Only check.")] = False,
-    store: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep inputs and results in this store.")
-    ] = None,
+    store: Annotated[Path | None, Option(metavar="DIR", help="Keep inputs and results in this store.")] = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Cut no list short.")] = False,
     kernel: Kernel = None,
     launch: Launch = None,
@@ -106,9 +105,7 @@ def analyze(
 
 @app.command()
 def sql(
-    query: Annotated[
-        str, Argument(help="DuckDB SQL over the views that `replay explain` lists.", show_default=False)
-    ],
+    query: Annotated[str, Argument(help="DuckDB SQL over the views that `replay explain` lists.", show_default=False)],
     paths: Paths,
     format: Annotated[QueryFormat, Option(help="The form of the result.")] = QueryFormat.TABLE,
     output: Output = None,
@@ -150,12 +147,9 @@ def import_(
     _tell_problems(imported.problems)
     for name in imported.ignored:
         console.tell(f"Ignored: {name}")
-    summary = (
-        f"{counted(session.kernel_count, 'kernel')} from {counted(len(imported.parts), 'input')} in {store}"
-    )
+    summary = f"{counted(session.kernel_count, 'kernel')} from {counted(len(imported.parts), 'input')} in {store}"
     console.tell(
-        summary
-        + (f"; {imported.already_there} of the inputs were there before." if imported.already_there else ".")
+        summary + (f"; {imported.already_there} of the inputs were there before." if imported.already_there else ".")
     )
     raise typer.Exit(2 if imported.problems else 0)
 
@@ -164,9 +158,7 @@ def import_(
 def timeline(
     path: OnePath,
     sm: Annotated[int | None, Option(metavar="N", help="The SM. The default is the first busy one.")] = None,
-    smsp: Annotated[
-        int | None, Option(metavar="N", help="Its scheduler. The default is the first busy one.")
-    ] = None,
+    smsp: Annotated[int | None, Option(metavar="N", help="Its scheduler. The default is the first busy one.")] = None,
     cycles: Annotated[str | None, Option(metavar="A:B", help="From cycle A up to, but without, B.")] = None,
     format: Annotated[TimelineFormat, Option(help="The form of the timeline.")] = TimelineFormat.TEXT,
     output: Output = None,

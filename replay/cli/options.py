@@ -11,13 +11,9 @@ _INPUT_KINDS = "a profile, trace or listing, a folder of them, a store, or - for
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help=f"Each is {_INPUT_KINDS}.", show_default=False)]
 OnePath = Annotated[str, Argument(metavar="PATH", help=f"It is {_INPUT_KINDS}.", show_default=False)]
-Output = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="Write the result to this file.")
-]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the result to this file.")]
 Kernel = Annotated[str | None, Option("--kernel", metavar="GLOB", help="Only kernels with such a name.")]
-Launch = Annotated[
-    int | None, Option("--launch", metavar="N", help="Only this launch of each input, from 0.")
-]
+Launch = Annotated[int | None, Option("--launch", metavar="N", help="Only this launch of each input, from 0.")]
 Gpu = Annotated[
     str | None,
     Option(
@@ -27,10 +23,6 @@ Gpu = Annotated[
     ),
 ]
 PolicyName = Annotated[Policy, Option("--policy", help="How a scheduler picks among eligible warps.")]
-Jobs = Annotated[
-    int | None, Option("--jobs", "-j", metavar="N", help="Threads to use. The default is one per core.")
-]
+Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Threads to use. The default is one per core.")]
 Warps = Annotated[int, Option("--warps", metavar="N", help="For listings: warps on the scheduler.")]
-Repeat = Annotated[
-    int, Option("--repeat", metavar="N", help="For listings: how often each warp runs the code.")
-]
+Repeat = Annotated[int, Option("--repeat", metavar="N", help="For listings: how often each warp runs the code.")]

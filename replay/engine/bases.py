@@ -16,9 +16,7 @@ def replay_launch(launch: Launch, settings: Settings, executor: Executor) -> "Ti
     """Each basis is imported when it is needed: they load numba, which counters alone never use."""
     first_rows = next(launch.trace(["cycle"]), None)
     if first_rows is None and not len(launch.instructions):
-        raise NotReplayableError(
-            launch.row["code_missing"] or "the input holds counters, but no code or trace."
-        )
+        raise NotReplayableError(launch.row["code_missing"] or "the input holds counters, but no code or trace.")
     gpu = gpu_of(launch, settings.gpu)
     if first_rows is not None and not first_rows["cycle"].null_count:
         from replay.engine.traced.recorded import build_recorded

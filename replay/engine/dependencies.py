@@ -87,15 +87,11 @@ def counted_wait(instruction: Instruction) -> tuple[int, int]:
     return GMMA_SLOT if match[1] == "gsb" else int(match[2]), int(match[3], 16)
 
 
-def bank_reads(
-    instruction: Instruction, timing: Timing, previous: Instruction, *, derive_reuse: bool
-) -> list[int]:
+def bank_reads(instruction: Instruction, timing: Timing, previous: Instruction, *, derive_reuse: bool) -> list[int]:
     """Reads of the even and the odd register bank: without the reuse cache, then with what `previous` left in it."""
     reads = [0, 0, 0, 0]
     if timing.resource in _BANKED_PIPES:
-        cached = {
-            (slot, register) for slot, register, reused in sources_of(previous) if reused or derive_reuse
-        }
+        cached = {(slot, register) for slot, register, reused in sources_of(previous) if reused or derive_reuse}
         sources = sources_of(instruction)[:4]
         for register in {source.register for source in sources}:
             reads[register % 2] += 1

@@ -70,8 +70,7 @@ def launches_of(part: Part) -> Iterator[Launch]:
     instructions = _ByKernel(part.read("instructions"))
     has_code = bool(len(instructions.rows))
     counters, pc_values = (
-        _ByKernel(_blinded(part.read(table)) if has_code else part.empty(table))
-        for table in ("counters", "pc_values")
+        _ByKernel(_blinded(part.read(table)) if has_code else part.empty(table)) for table in ("counters", "pc_values")
     )
     for row in part.read("kernels").to_pylist():
         kernel_id = row["kernel_id"]

@@ -23,24 +23,16 @@ _MAX_INSTRUCTIONS = 200_000_000
 
 def replay_listing(launch: Launch, gpu: Gpu, settings: Settings) -> Timeline:
     program = Program.decode(launch, gpu)
-    exits = [
-        i for i, item in enumerate(program.instructions) if item.kind is Kind.EXIT and not item.is_conditional
-    ]
+    exits = [i for i, item in enumerate(program.instructions) if item.kind is Kind.EXIT and not item.is_conditional]
     body = np.arange(exits[0] if exits else len(program), dtype=np.int32)
     if len(body) * settings.repeat * settings.warps > _MAX_INSTRUCTIONS:
-        raise NotReplayableError(
-            f"it would run more than {_MAX_INSTRUCTIONS:,} instructions. Lower --repeat."
-        )
+        raise NotReplayableError(f"it would run more than {_MAX_INSTRUCTIONS:,} instructions. Lower --repeat.")
     stream = np.concatenate([np.tile(body, settings.repeat), np.array(exits[:1], np.int32)])
     has_access = program.tables.instructions["has_access"]
     if has_access[body].any():
-        launch.notes.append(
-            "A listing has no addresses: every access is taken as coalesced, and as a hit in L1."
-        )
+        launch.notes.append("A listing has no addresses: every access is taken as coalesced, and as a hit in L1.")
     if program.of_kind(Kind.BRANCH)[body].any():
-        launch.notes.append(
-            "A listing runs straight through to its first unconditional EXIT: no branch is taken."
-        )
+        launch.notes.append("A listing runs straight through to its first unconditional EXIT: no branch is taken.")
 
     warps = np.zeros(settings.warps, WARP)
     warps["number"], warps["end"], warps["weight"] = np.arange(settings.warps), len(stream), 1

@@ -35,9 +35,7 @@ def gpu_of(launch: Launch, requested: str | None) -> Gpu:
         gpu, capability = find_gpu(requested), capability_of(requested)
     elif capability:
         gpu = find_gpu(f"sm_{capability}")
-        launch.notes.append(
-            f"The input names sm_{capability} but no GPU, so {gpu.name} was modelled. Set --gpu."
-        )
+        launch.notes.append(f"The input names sm_{capability} but no GPU, so {gpu.name} was modelled. Set --gpu.")
     else:
         gpu = find_gpu(_DEFAULT_GPU)
         launch.notes.append(f"The input names no GPU, so {gpu.name} was modelled. Set --gpu.")
@@ -59,9 +57,7 @@ def _as_reported(typical: Gpu, launch: Launch) -> Gpu:
         counters.get("dram__cycles_elapsed.avg.per_second"),
         attribute("memory_clock_rate") * 1e3,
     )
-    dram_bytes_per_s = (
-        2 * min(filter(None, memory_clocks), default=0) * attribute("global_memory_bus_width") / 8
-    )
+    dram_bytes_per_s = 2 * min(filter(None, memory_clocks), default=0) * attribute("global_memory_bus_width") / 8
     return replace(
         typical,
         name=name,
@@ -82,9 +78,7 @@ def resident_blocks(launch: Launch, gpu: Gpu, warps_per_block: int) -> int:
     arch = gpu.arch
     warp_limit = min(arch.max_warps, arch.schedulers * LANES_PER_SCHEDULER)
     limits = [BLOCK_SLOTS, warp_limit // warps_per_block]
-    reported = [
-        int(value) for name, value in launch.counters.items() if name.startswith("launch__occupancy_limit_")
-    ]
+    reported = [int(value) for name, value in launch.counters.items() if name.startswith("launch__occupancy_limit_")]
     if reported:
         return max(1, min(limits + [limit for limit in reported if limit]))
     limits.append(arch.max_blocks)
@@ -96,9 +90,7 @@ def resident_blocks(launch: Launch, gpu: Gpu, warps_per_block: int) -> int:
     return max(1, min(limits))
 
 
-def machine_record(
-    gpu: Gpu, policy: Policy, blocks: int, bandwidth_share: float, *, cold: bool = True
-) -> Any:
+def machine_record(gpu: Gpu, policy: Policy, blocks: int, bandwidth_share: float, *, cold: bool = True) -> Any:
     """The scheduler's parameters. The SM gets `bandwidth_share` of L2 and DRAM, and holds `blocks` at once."""
     arch, machine = gpu.arch, np.zeros(1, MACHINE)[0]
     for name in (
@@ -124,8 +116,7 @@ def machine_record(
     )
     machine["block_launch_interval"] = round(gpu.sms / arch.blocks_launched_per_cycle)
     machine["l2_cycles_per_byte"] = [
-        1 / min(port, l2_bytes_per_cycle)
-        for port in (arch.sm_read_bytes_per_cycle, arch.sm_write_bytes_per_cycle)
+        1 / min(port, l2_bytes_per_cycle) for port in (arch.sm_read_bytes_per_cycle, arch.sm_write_bytes_per_cycle)
     ]
     machine["dram_cycles_per_byte"] = 1 / (gpu.dram_bytes_per_cycle * bandwidth_share)
     machine["in_flight_bytes"] = arch.reads_in_flight_bytes, arch.writes_in_flight_bytes

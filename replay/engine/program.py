@@ -74,7 +74,8 @@ class Program:
         registers = dependencies.RegisterSlots(arch)
         marks_reuse = has_control_bits or any(".reuse" in row["sass"] for row in self.rows)
         is_adjacent = np.append(np.diff(self.pcs) <= INSTRUCTION_BYTES, False)
-        records, operands = [], []
+        records = []
+        operands: list[int] = []
         lines: dict[tuple[int, ...], int] = {}
         for index, (instruction, timing) in enumerate(zip(self.instructions, self.timings, strict=True)):
             if has_control_bits:
@@ -86,9 +87,7 @@ class Program:
             code_line = lines.setdefault((self.rows[index]["pc"] // arch.code_fetch_bytes,), len(lines))
             constant_line = NONE
             if constant := instruction.constant:
-                constant_line = lines.setdefault(
-                    (constant[0], constant[1] // arch.constant_line_bytes), len(lines)
-                )
+                constant_line = lines.setdefault((constant[0], constant[1] // arch.constant_line_bytes), len(lines))
             previous = self.instructions[index - 1]
             records.append((
                 timing.interval, needs.latency, needs.stall, timing.resolve_cycles,

@@ -10,10 +10,7 @@ from replay.engine.program import Program
 from replay.engine.sm.layout import SCHEDULERS
 
 SCHEDULER_TOTALS = np.dtype(
-    [
-        (name, "f8")
-        for name in ("active_cycles", "sm_active_cycles", "warps", "warp_instructions", "warp_cycles")
-    ]
+    [(name, "f8") for name in ("active_cycles", "sm_active_cycles", "warps", "warp_instructions", "warp_cycles")]
 )
 
 

@@ -61,11 +61,7 @@ def action_of(instruction: Instruction) -> Action:
 
 
 def timing_of(instruction: Instruction, gpu: Gpu) -> Timing:
-    return (
-        _math_timing(instruction, gpu)
-        or _queued_timing(instruction, gpu)
-        or _control_timing(instruction, gpu)
-    )
+    return _math_timing(instruction, gpu) or _queued_timing(instruction, gpu) or _control_timing(instruction, gpu)
 
 
 def _math_timing(instruction: Instruction, gpu: Gpu) -> Timing | None:
@@ -97,9 +93,7 @@ def _math_timing(instruction: Instruction, gpu: Gpu) -> Timing | None:
 def _queued_timing(instruction: Instruction, gpu: Gpu) -> Timing | None:
     arch, kind = gpu.arch, instruction.kind
     if arch.fp64_shared and (kind is Kind.FP64 or instruction.is_64_bit_conversion):
-        return Timing(
-            "fp64", Resource.TEX_QUEUE, arch.fp64_interval, arch.fp64_latency, Delay.SHORT, Unit.SLOW_FP64
-        )
+        return Timing("fp64", Resource.TEX_QUEUE, arch.fp64_interval, arch.fp64_latency, Delay.SHORT, Unit.SLOW_FP64)
     match kind:
         case Kind.SPECIAL | Kind.CONVERT:
             interval = arch.special_interval
@@ -109,14 +103,10 @@ def _queued_timing(instruction: Instruction, gpu: Gpu) -> Timing | None:
         case Kind.SHARED_LOAD | Kind.SHARED_STORE:
             return Timing("lsu", Resource.MIO_QUEUE, arch.lsu_interval, arch.shared_latency, Delay.SHORT)
         case Kind.SYSTEM_REGISTER:
-            return Timing(
-                "lsu", Resource.MIO_QUEUE, arch.lsu_interval, arch.system_register_latency, Delay.SHORT
-            )
+            return Timing("lsu", Resource.MIO_QUEUE, arch.lsu_interval, arch.system_register_latency, Delay.SHORT)
         case Kind.CONSTANT_LOAD:
-            interval = arch.constant_load_interval
-            return Timing(
-                "adu", Resource.MIO_QUEUE, interval, arch.constant_load_latency, Delay.SHORT, Unit.CONSTANT
-            )
+            latency = arch.constant_load_latency
+            return Timing("adu", Resource.MIO_QUEUE, arch.constant_load_interval, latency, Delay.SHORT, Unit.CONSTANT)
         case Kind.TEXTURE | Kind.SURFACE_STORE:
             return Timing(
                 "tex",

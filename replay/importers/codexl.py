@@ -12,9 +12,7 @@ from replay.store.writer import PartWriter
 from replay.units import parse_unit
 
 _GROUP_COLUMNS = ("workgroupsize", "groupworksize")
-_NOT_COUNTERS = frozenset(
-    {"", "method", "executionorder", "threadid", "callindex", "globalworksize", *_GROUP_COLUMNS}
-)
+_NOT_COUNTERS = frozenset({"", "method", "executionorder", "threadid", "callindex", "globalworksize", *_GROUP_COLUMNS})
 _TIME_COLUMNS = ("time", "kerneltime")
 _WAVE_COLUMNS = ("wavefronts", "wavefront")
 # Checks find counters by name, so those that they read keep the profiler's own spelling.
@@ -27,9 +25,7 @@ _SPELLINGS = {
     )
 }
 _METHOD = re.compile(r"(?P<name>.+)__k\d+_(?P<device>.+?)(?P<number>\d?)")
-_TRANSFER = re.compile(
-    r"(Buf|Img|Image)(Host|Device)To(Host|Device)|(cl)?(Enqueue)?(Read|Write|Copy|Map|Unmap)\w*"
-)
+_TRANSFER = re.compile(r"(Buf|Img|Image)(Host|Device)To(Host|Device)|(cl)?(Enqueue)?(Read|Write|Copy|Map|Unmap)\w*")
 _SIZE = re.compile(r"\{?\s*(\d{1,12})(?:[\s;,]+(\d{1,12}))?(?:[\s;,]+(\d{1,12}))?\s*\}?")
 _RDNA = re.compile(r"gfx1\d{3}")
 
@@ -93,9 +89,7 @@ def _dispatch(line: int, cells: list[str], header: Header, out: PartWriter) -> _
     for name, cell in zip(header.names, cells, strict=True):
         plain = plain_name(name)
         if plain not in _NOT_COUNTERS and not numbers.is_missing(cell):
-            counters[_SPELLINGS.get(plain, name)] = Printed(
-                cell.removesuffix("%"), line, plain in _WAVE_COLUMNS
-            )
+            counters[_SPELLINGS.get(plain, name)] = Printed(cell.removesuffix("%"), line, plain in _WAVE_COLUMNS)
     group_size = None if numbers.is_missing(group) else _size(group, line)
     return _Dispatch(method, _size(by_name["globalworksize"], line), group_size, counters)
 

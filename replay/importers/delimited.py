@@ -64,9 +64,7 @@ def wrong_width(cells: list[str], header: Header, line: int) -> InputError:
         if len(cells) < len(header.names)
         else f"Put quotes around values that hold {header.separator!r}."
     )
-    return InputError(
-        f"The row has {len(cells)} fields under a header of {len(header.names)}. {cause}", line=line
-    )
+    return InputError(f"The row has {len(cells)} fields under a header of {len(header.names)}. {cause}", line=line)
 
 
 def _reader(lines: "list[str] | io.StringIO", separator: str) -> "csv.Reader":  # type: ignore[name-defined]

@@ -86,18 +86,15 @@ class Discovery:
         if is_store(folder):
             self.found.append(folder)
             return
-        entries = sorted(
-            (path for path in folder.iterdir() if not path.name.startswith(".")), key=_folder_order
-        )
-        tables, launches = [], set()
+        entries = sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=_folder_order)
+        tables = []
+        launches: set[Path] = set()
         for path in entries:
             file = InputFile(path, _printable(str(path)))
             if path.is_dir():
                 if self._is_new(path):
                     self._add_folder(path)
-            elif not path.is_file() or (
-                kernel_list.launch_key(path) in launches and path.resolve() not in self._seen
-            ):
+            elif not path.is_file() or (kernel_list.launch_key(path) in launches and path.resolve() not in self._seen):
                 self.ignored.append(file.name)
             else:
                 known = len(self.found)
@@ -120,8 +117,10 @@ class Discovery:
             if not known and kernel_list.recognizes(file):
                 self._add_listed(file, set(launches))
                 return None
-            if not known and b"\0\0\0\0" not in file.head:
-                known = next((kind for kind in formats.loose_formats() if kind.recognizes(file)), None)
+            if not known:
+                known = next(
+                    (kind for kind in formats.loose_formats(in_folder=in_folder) if kind.recognizes(file)), None
+                )
             if known:
                 self.found.append(Source(file.name, (file,), partial(known.read, file)))
             elif in_folder and not formats.claims_to_be_a_profile(file):
@@ -148,9 +147,7 @@ class Discovery:
         """Different tables in one folder make one source. Of several of a kind, the one named like it joins them."""
         names = [name for name, _ in tables]
         together = {
-            name: file
-            for name, file in tables
-            if names.count(name) == 1 or file.path.name.split(".")[0] == name
+            name: file for name, file in tables if names.count(name) == 1 or file.path.name.split(".")[0] == name
         }
         alone = [{name: file} for name, file in tables if together.get(name) is not file]
         for files in filter(None, (together, *alone)):

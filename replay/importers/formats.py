@@ -1,5 +1,6 @@
 """The kinds of single file that can be read. To add one, add a row to `formats`."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from replay.store.writer import PartWriter
 
 # A file with one of these endings is a profile, so failing to recognise it is a problem even in a folder.
 _PROFILE_SUFFIXES = frozenset({".ncu-rep", ".nsight-cuprof-report", ".trace", ".traceg", ".sass"})
+# In a folder, notes and scripts that quote a metric or an instruction are not inputs.
+_LEAST_FITTING_SHARE = 0.25
 
 
 class Format(NamedTuple):
@@ -24,19 +27,26 @@ class Format(NamedTuple):
 def strict_formats(*, with_code: bool) -> list[Format]:
     """Those with a signature or header that no other file has."""
     return [
-        Format(
-            "an Nsight Compute report", ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)
-        ),
+        Format("an Nsight Compute report", ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)),
         Format("an Accel-Sim trace", lambda file: is_trace(file.head_text), _read_trace),
         Format("a CodeXL or sprofile CSV", codexl.recognizes, codexl.read),
     ]
 
 
-def loose_formats() -> list[Format]:
-    """Those that are told by a single line. They are tried last."""
+def loose_formats(*, in_folder: bool) -> list[Format]:
+    """Those that are told by single lines. They are tried last."""
+
+    def recognizer(fitting_lines: Callable[[str], int]) -> Callable[[InputFile], bool]:
+        def recognizes(file: InputFile) -> bool:
+            lines = sum(bool(re.search(r"\w", line)) for line in file.head_text.split("\n"))
+            needed = _LEAST_FITTING_SHARE * lines if in_folder and not claims_to_be_a_profile(file) else 0
+            return b"\0\0\0\0" not in file.head and fitting_lines(file.head_text) > needed
+
+        return recognizes
+
     return [
-        Format("metric lines (`name [unit] value`)", metric_lines.recognizes, metric_lines.read),
-        Format("a SASS listing", sass_listing.recognizes, sass_listing.read),
+        Format("metric lines (`name [unit] value`)", recognizer(metric_lines.fitting_lines), metric_lines.read),
+        Format("a SASS listing", recognizer(sass_listing.fitting_lines), sass_listing.read),
     ]
 
 
@@ -47,7 +57,9 @@ def claims_to_be_a_profile(file: InputFile) -> bool:
 def unknown_kind(file: InputFile) -> InputError:
     if not file.head.strip():
         return InputError("The file is empty. Check that the profiler ran, and where it wrote its output.")
-    kinds = ", ".join(known.description for known in (*strict_formats(with_code=False), *loose_formats()))
+    kinds = ", ".join(
+        known.description for known in (*strict_formats(with_code=False), *loose_formats(in_folder=False))
+    )
     return InputError(
         f"This is no known kind of input, or its start is damaged. Give {kinds}, or your own tables (docs/inputs.md)."
     )

@@ -23,14 +23,13 @@ _LINE = re.compile(rf"(?:- +|\d+\s+)?`?(?P<name>{_NCU_NAME}|{_NVPROF_NAME})[`\"]
 _UNIT = r"(?:[^\W\d]|%)[\w/%]*"
 _REST = re.compile(
     rf"(?:[\[(]?(?P<unit>{_UNIT})[\])]?[\s,;|:=]+)??"
-    r"(?P<value>(?:\(!\) ?)?(?i:[-+]?nan|[-+]?inf|n/a|no data)|[-+\N{MINUS SIGN}]?[.,]?\d(?:[\d.,'_\s\u2019]*\d)?(?:[eE][-+]?\d+)?)"
+    r"(?P<value>(?:\(!\) ?)?(?i:[-+]?nan|[-+]?inf|n/a|no data)"
+    r"|[-+\N{MINUS SIGN}]?[.,]?\d(?:[\d.,'_\s\u2019]*\d)?(?:[eE][-+]?\d+)?)"
     rf"\s?(?P<suffix>{_UNIT})?(?:\s*\((?P<units>[^()]*)\))?"
 )
 _TEXT_VALUE = re.compile(r"[A-Za-z][^\t]*")
 _TEXT_METRIC = re.compile(r"name|config|mode|model|policy|^breakdown:|^group:|_utilization$")
-_WHOLE = re.compile(
-    r"\.(sum|min|max)$|_count$|^flop_count|^(inst|cf|ldst)_(executed|issued)$|^device__attribute_"
-)
+_WHOLE = re.compile(r"\.(sum|min|max)$|_count$|^flop_count|^(inst|cf|ldst)_(executed|issued)$|^device__attribute_")
 _SMALL = re.compile(r"\.(ratio|pct\w*|per_cycle_\w+)$|ipc|efficiency|occupancy|^stall_|utilization|hit_rate")
 # The heading of one launch in the console output of ncu or nvprof.
 _KERNEL_HEADING = re.compile(
@@ -45,8 +44,8 @@ class _Line(NamedTuple):
     per_unit: list[Printed]
 
 
-def recognizes(file: InputFile) -> bool:
-    return any(_REST.fullmatch(rest) for _, _, rest in _named_lines(file.head_text))
+def fitting_lines(text: str) -> int:
+    return sum(bool(_REST.fullmatch(rest)) for _, _, rest in _named_lines(text))
 
 
 def read(file: InputFile, out: PartWriter) -> None:
@@ -116,9 +115,7 @@ def _write(out: PartWriter, kernel_id: int, line: _Line, decimal_mark: str) -> N
         value, rounding = numbers.read_number(printed, decimal_mark, line.name)
         row = {"kernel_id": kernel_id, "metric": line.name, "value": value * unit.factor}
         if index == 0:
-            out.row(
-                "counters", **row, rounding=rounding * unit.factor, unit=unit.base or None, line=printed.line
-            )
+            out.row("counters", **row, rounding=rounding * unit.factor, unit=unit.base or None, line=printed.line)
         else:
             out.row("unit_values", **row, rounding=rounding * unit.factor, instance=index - 1)
 

@@ -29,13 +29,14 @@ class _Function:
     lines: list[int] = field(default_factory=list)
 
 
-def recognizes(file: InputFile) -> bool:
-    for line in file.head_text.split("\n"):
-        text = _instruction_text(line)
-        instruction = parse(text)
-        if instruction and is_known(instruction.name) and (text.endswith(";") or _has_operands(instruction)):
-            return True
-    return False
+def fitting_lines(text: str) -> int:
+    count = 0
+    for line in text.split("\n"):
+        body = _instruction_text(line)
+        instruction = parse(body)
+        if instruction and is_known(instruction.name) and (body.endswith(";") or _has_operands(instruction)):
+            count += 1 + bool(_ENCODING.search(line))  # the second word of its encoding has a line of its own
+    return count
 
 
 def read(file: InputFile, out: PartWriter) -> None:
@@ -96,13 +97,9 @@ def _is_code(line: str, body: str, *, started: bool) -> bool:
     if _ADDRESS.search(line) or line.lstrip().startswith("[B"):
         return True
     instruction = parse(body)
-    if instruction and (
-        _has_operands(instruction) or (is_known(instruction.name) and not instruction.operands)
-    ):
+    if instruction and (_has_operands(instruction) or (is_known(instruction.name) and not instruction.operands)):
         return True
-    return (body.endswith(";") and (started or instruction is not None)) or (
-        started and bool(_OPERAND.search(body))
-    )
+    return (body.endswith(";") and (started or instruction is not None)) or (started and bool(_OPERAND.search(body)))
 
 
 def _add(function: _Function, line: str, body: str, number: int) -> None:
@@ -129,9 +126,7 @@ def _add(function: _Function, line: str, body: str, number: int) -> None:
 
 
 def _check_control_bits(function: _Function) -> None:
-    lacking = [
-        line for line, row in zip(function.lines, function.rows, strict=True) if "stall_count" not in row
-    ]
+    lacking = [line for line, row in zip(function.lines, function.rows, strict=True) if "stall_count" not in row]
     if 0 < len(lacking) < len(function.rows):
         raise InputError(
             "This instruction has no control bits, and others have. Give every instruction its prefix or both "

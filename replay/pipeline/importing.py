@@ -68,9 +68,7 @@ def _import_source(source: Source, store: Store, imported: Imported, *, keep: bo
         with store.add_inputs(source.name, digest, 0 if keep else imported.next_id) as out:
             source.read(out)
             if not out.launches:
-                raise InputError(
-                    "It holds no kernel launch. Check the profiler's filters, and profile again."
-                )
+                raise InputError("It holds no kernel launch. Check the profiler's filters, and profile again.")
     finally:
         for file in source.files:
             file.forget_head()

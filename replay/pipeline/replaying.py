@@ -77,13 +77,13 @@ class Replayer:
 
     def _wanted_parts(self) -> Iterator[tuple[int, Part]]:
         return (
-            (number, part)
-            for number, part in enumerate(self.parts)
-            if not self.selected.isdisjoint(part.kernel_ids)
+            (number, part) for number, part in enumerate(self.parts) if not self.selected.isdisjoint(part.kernel_ids)
         )
 
     def _steps(self, stage: str) -> Iterator[None]:
-        return (self.progress(stage, done, len(self.selected)) for done in count())
+        for done in count():
+            self.progress(stage, done, len(self.selected))
+            yield
 
     def _launches(self, part: Part, steps: Iterator[None]) -> Iterator[Launch]:
         for launch in launches_of(part):

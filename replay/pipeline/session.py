@@ -20,7 +20,7 @@ from replay.pipeline.importing import import_paths
 from replay.pipeline.progress import Progress, silent
 from replay.pipeline.replaying import Replayer
 from replay.pipeline.windows import DEFAULT_CYCLES, scheduler_timeline
-from replay.sql.checking import add_check_list, add_check_rows
+from replay.sql.checking import add_check_list, add_check_output
 from replay.sql.database import Database
 from replay.sql.inputs import add_hardware, add_printed, add_stall_reasons
 from replay.sql.outcome import read_outcome
@@ -98,9 +98,7 @@ class Session:
         if kernels and not selected:
             names = list(dict.fromkeys(row["name"][:60] for row in kernels))
             shown = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
-            raise UsageError(
-                f"No launch matches --kernel and --launch. The {len(kernels)} launch(es) are of: {shown}."
-            )
+            raise UsageError(f"No launch matches --kernel and --launch. The {len(kernels)} launch(es) are of: {shown}.")
         return selected
 
     @cached_property
@@ -112,7 +110,7 @@ class Session:
         database.add_builder("printed", partial(add_printed, database))
         database.add_builder("hardware", partial(add_hardware, database, self._settings.gpu))
         database.add_builder("stall_reasons", partial(add_stall_reasons, database))
-        database.add_builder("check_rows", partial(add_check_rows, database))
+        database.add_builder("check_output", partial(add_check_output, database))
         database.add_builder("check_list", partial(add_check_list, database))
         return database
 

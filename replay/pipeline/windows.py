@@ -31,9 +31,7 @@ def scheduler_timeline(
         start = span.start if start is None else start
         window = range(start, min(span.stop, start + length if stop is None else stop))
         if not window or window.stop <= span.start:
-            raise UsageError(
-                f"That scheduler holds warps in cycles {span.start}:{span.stop}. Pick --cycles there."
-            )
+            raise UsageError(f"That scheduler holds warps in cycles {span.start}:{span.stop}. Pick --cycles there.")
         rows = pa.table(state_columns(timeline, next(timeline.states(chosen[0], window)))).to_pylist()
         states = [
             WarpState(row["warp"], row["start_cycle"], row["cycles"], row["reason"], row["pc"])
@@ -42,25 +40,20 @@ def scheduler_timeline(
         ]
         notes = list(launch.notes)
         if timeline.is_shortened:
-            notes.append(
-                "The launch was replayed in short, with fewer blocks or loop passes; this is that replay."
-            )
+            notes.append("The launch was replayed in short, with fewer blocks or loop passes; this is that replay.")
         if len(replayer.selected) > 1:
-            notes.append(
-                f"This is one of {len(replayer.selected)} launches. Pick another with --kernel or --launch."
-            )
+            notes.append(f"This is one of {len(replayer.selected)} launches. Pick another with --kernel or --launch.")
         gpu = timeline.program.gpu.name
         return SchedulerTimeline(
             launch.kernel_id,
             launch.row["name"],
             timeline.basis,
             gpu,
-            *chosen,
+            chosen[0],
+            chosen[1],
             window,
             span,
             tuple(states),
             tuple(notes),
         )
-    raise UsageError(
-        refusal or "There is no kernel to show. Give a trace, a listing or a report with machine code."
-    )
+    raise UsageError(refusal or "There is no kernel to show. Give a trace, a listing or a report with machine code.")

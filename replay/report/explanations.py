@@ -41,11 +41,7 @@ def view_columns(name: str) -> dict[str, str]:
     if view := catalog.views().get(name):
         pairs = (line.partition(": ") for line in view.sections.get("Columns", "").split("\n") if line)
         return {column: meaning for column, _, meaning in pairs}
-    return (
-        {column.name: column.meaning for column in tables()[name].columns.values()}
-        if name in tables()
-        else {}
-    )
+    return {column.name: column.meaning for column in tables()[name].columns.values()} if name in tables() else {}
 
 
 def _index() -> Explanation:
@@ -70,9 +66,7 @@ def _find(name: str) -> Explanation:
     known = [*catalog.checks(), *DESCRIPTIONS, *_glossary()["metrics"], *_metric_users()]
     near = difflib.get_close_matches(name, known, 3)
     hint = f"Did you mean {' or '.join(near)}? " if near else ""
-    raise UsageError(
-        f"There is no check, stall reason, view or metric {name!r}. {hint}`replay explain` lists them."
-    )
+    raise UsageError(f"There is no check, stall reason, view or metric {name!r}. {hint}`replay explain` lists them.")
 
 
 def _check(name: str) -> Explanation:
@@ -80,7 +74,11 @@ def _check(name: str) -> Explanation:
     if not check:
         return []
     sections = [(title, " ".join(body.split())) for title, body in check.sections.items()]
-    return [(f"{check.name} (a check of the family {check.family})", check.summary), *sections]
+    return [(f"{check.name} (a check of the family {check.family})", check.summary), *sections, *_tolerance(check)]
+
+
+def _tolerance(check: catalog.Check) -> Explanation:
+    return [("Tolerance", check.tolerance_in_words)] if check.tolerance_in_words else []
 
 
 def _reason(name: str) -> Explanation:

@@ -18,9 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def as_json(result: pa.Table) -> str:
     """A list of objects. JSON has no NaN or infinity, so they become null."""
     names = _distinct(result.column_names)
-    objects = (
-        json.dumps(dict(zip(names, map(_json_value, row), strict=True)), default=str) for row in _rows(result)
-    )
+    objects = (json.dumps(dict(zip(names, map(_json_value, row), strict=True)), default=str) for row in _rows(result))
     return "[" + ",\n ".join(objects) + "]\n"
 
 
@@ -35,10 +33,7 @@ def as_csv(result: pa.Table) -> str:
 
 
 def as_table(result: pa.Table) -> str:
-    cells = [
-        [shortened(_shown(cell), _CELL_WIDTH) for cell in row]
-        for row in (result.column_names, *_rows(result))
-    ]
+    cells = [[shortened(_shown(cell), _CELL_WIDTH) for cell in row] for row in (result.column_names, *_rows(result))]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     is_number = [pa.types.is_primitive(kind) or pa.types.is_decimal(kind) for kind in result.schema.types]
     cells.insert(1, ["-" * width for width in widths])

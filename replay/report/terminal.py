@@ -35,9 +35,7 @@ class _Page:
         in_brief = [] if self._verbose or len(explained) <= _EXPLAINED_IN_FULL else explained
         yield from (self._finding(finding) for finding in self._outcome.findings if finding not in in_brief)
         if in_brief:
-            heading = Text.assemble(
-                ("explained", _STYLES[Verdict.EXPLAINED]), "  (--verbose gives the figures)"
-            )
+            heading = Text.assemble(("explained", _STYLES[Verdict.EXPLAINED]), "  (--verbose gives the figures)")
             yield [
                 heading,
                 *(line for item in in_brief for line in self._wrap(f"{item.check}: {item.summary}", 2, 4)),
@@ -100,9 +98,7 @@ class _Page:
                 lines.append(Text.assemble(("replay", "bold"), f"  {basis}: {meaning}"))
                 lines += [line for kernel in own for line in self._replay(kernel)]
         if len(shown) < len(replayed):
-            lines += self._wrap(
-                f"These are the {len(shown)} longest of {len(replayed):,}; --verbose lists all.", 2
-            )
+            lines += self._wrap(f"These are the {len(shown)} longest of {len(replayed):,}; --verbose lists all.", 2)
         return lines
 
     def _replay(self, kernel: KernelSummary) -> list[Text]:
@@ -114,9 +110,7 @@ class _Page:
         if kernel.measured_cycles:
             error = replay.cycles / kernel.measured_cycles - 1
             cycles += f"; {kernel.measured_cycles:,.0f} measured, so the model is off by {error:+.0%}"
-        stalls = ", ".join(
-            f"{reason} {share:.0%}" for reason, share in list(replay.stalls.items())[:_STALLS_SHOWN]
-        )
+        stalls = ", ".join(f"{reason} {share:.0%}" for reason, share in list(replay.stalls.items())[:_STALLS_SHOWN])
         work = f"{replay.warp_instructions:,} warp instructions"
         if replay.basis == "reconstructed" and replay.replayed_warp_instructions < replay.warp_instructions:
             work += f", extrapolated from {replay.replayed_warp_instructions:,}"
@@ -140,9 +134,7 @@ class _Page:
                 f"{opening} {'kernel' if len(ids) == 1 else 'kernels'} {id_list(ids)}: {remark}", 0, 2
             )
         if outcome.unchecked_sources:
-            yield from self._wrap(
-                f"Nothing could be checked in: {self._some(outcome.unchecked_sources)}.", 0, 2
-            )
+            yield from self._wrap(f"Nothing could be checked in: {self._some(outcome.unchecked_sources)}.", 0, 2)
         if outcome.ignored:
             yield from self._wrap(f"Ignored: {self._some(outcome.ignored)}.", 0, 2)
         if outcome.collect_commands:

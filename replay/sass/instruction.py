@@ -104,8 +104,6 @@ def relocate(text: str, shift: int) -> str:
     instruction = parse(text)
     if not shift or instruction is None:
         return text
-    is_relative = (
-        instruction.target is not None or instruction.name == "BSSY" or "REL" in instruction.modifiers
-    )
+    is_relative = instruction.target is not None or instruction.name == "BSSY" or "REL" in instruction.modifiers
     match = _LAST_ADDRESS.search(text) if is_relative else None
     return f"{text[: match.start(1)]}{int(match[1], 16) + shift:#x}" if match else text

@@ -1,9 +1,9 @@
 """Sort opcodes into the classes that the model tells apart."""
 
-import os
 import tomllib
 from enum import StrEnum, auto
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -71,4 +71,4 @@ def kind_of(name: str) -> Kind:
 
 
 def _common_start(first: str, second: str) -> int:
-    return len(os.path.commonprefix([first, second]))
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))

@@ -38,9 +38,7 @@ class Source(NamedTuple):
 def registers_of(instruction: Instruction) -> Registers:
     results = _result_operands(instruction)
     written = [
-        name
-        for operand in instruction.operands[:results]
-        for name in _named(operand, _result_width(instruction))
+        name for operand in instruction.operands[:results] for name in _named(operand, _result_width(instruction))
     ]
     sources = instruction.operands[results:]
     read = _named(instruction.guard, 1)

@@ -12,6 +12,11 @@ FAMILIES = (
     *("waves", "instructions", "cycles", "rollups", "sampling", "stalls"),
     *("occupancy", "memory", "timing", "collection", "traces"),
 )
+_GRADES = {
+    "exact": "A gap beyond {} is an error.",
+    "passes": "A gap beyond {} is a warning, and from about 20% an error.",
+    "warning": "A gap beyond {} is a warning.",
+}
 _FIELD = re.compile(r"([a-z-]+):\s+(.*)")
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*')|"[^"]*"|(--[^\n]*)""")
 
@@ -58,11 +63,27 @@ class SqlFile:
 
 
 class Check(SqlFile):
-    """A query that returns `kernel_id`, `verdict` and `message` for what it examined: see docs/contributing.md."""
+    """A query that gives a verdict or a deviation for what it examined: see docs/contributing.md."""
 
     @property
     def family(self) -> str:
         return self.path.parent.name
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.fields.get("tolerance", "0").removesuffix("%")) / 100
+
+    @property
+    def tolerance_in_words(self) -> str:
+        """Empty for a check that gives its own verdicts."""
+        beyond = f"{self.tolerance:.0%}" if self.tolerance else "the printed digits"
+        words = _GRADES.get(self.fields.get("grade", ""), "").format(beyond)
+        return f"{words} Kernels under 20 us get more." if words and self.is_noisy else words
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether it compares times, which differ between the passes over a short kernel."""
+        return self.fields.get("grade") != "exact" and self.fields.get("noise") != "none"
 
     @property
     def counts_as_checked(self) -> bool:

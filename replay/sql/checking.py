@@ -1,26 +1,35 @@
-"""Run every check, and keep the worst verdict of each check on each subject."""
+"""Run every check."""
 
 import pyarrow as pa
 
 from replay.sql import catalog
 from replay.sql.database import Database, literal
 
-# `query` takes nothing but one SELECT. The empty second half supplies the columns that a check may leave out.
-_RUN = """
-SELECT kernel_id::BIGINT AS kernel_id, verdict::VARCHAR AS verdict, message::VARCHAR AS message,
-       cause::VARCHAR AS cause, weight::DOUBLE AS weight
-FROM (FROM query({}) UNION ALL BY NAME SELECT NULL AS cause, NULL AS weight WHERE false)
-WHERE verdict IS NOT NULL
-"""
+_OUTPUT = pa.schema(
+    {
+        "check_id": pa.string(),
+        "kernel_id": pa.int64(),
+        "verdict": pa.string(),
+        "deviation": pa.float64(),
+        "tolerance": pa.float64(),
+        "message": pa.string(),
+        "cause": pa.string(),
+        "weight": pa.float64(),
+    }
+)
 
 
-def add_check_rows(database: Database) -> None:
-    """`check_rows`: what the checks returned."""
-    results = []
-    for check in catalog.checks().values():
-        rows = database.arrow(_RUN.format(literal(check.text)), names_in=check.code)
-        results.append(rows.append_column("check_id", pa.repeat(check.name, len(rows))))
-    database.add_table("check_rows", pa.concat_tables(results))
+def add_check_output(database: Database) -> None:
+    """`check_output`: the rows that the checks returned. `query` takes nothing but one SELECT."""
+    checks = catalog.checks().values()
+    for check in checks:
+        database.make_named(check.code)
+    database.add_table("check_output", _OUTPUT.empty_table())
+    database.run_together(
+        f"INSERT INTO check_output BY NAME SELECT {literal(check.name)} AS check_id, * "
+        f"FROM query({literal(check.text)})"
+        for check in checks
+    )
 
 
 def add_check_list(database: Database) -> None:
@@ -31,6 +40,9 @@ def add_check_list(database: Database) -> None:
             "family": check.family,
             "applies": check.listed("applies"),
             "counts": check.counts_as_checked,
+            "grade": check.fields.get("grade", "passes"),
+            "tolerance": check.tolerance,
+            "is_noisy": check.is_noisy,
         }
         for check in catalog.checks().values()
     ]

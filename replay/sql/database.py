@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ class Database:
     """
 
     def __init__(self, parts: Callable[[str], Sequence[Part]], scratch: Path, threads: int) -> None:
-        self._parts = parts
+        self._parts, self._threads = parts, threads
         self._made: set[str] = set()
         self._builders: dict[str, Callable[[], None]] = {}
         self._connection = duckdb.connect(
@@ -58,10 +59,20 @@ class Database:
         self._connection.unregister("incoming")
         self._made.add(name)
 
-    def arrow(self, sql: str, *, names_in: str | None = None) -> pa.Table:
-        """Run a shipped query. It needs the tables that its text, or `names_in`, names."""
-        self._make_named(sql if names_in is None else names_in)
+    def arrow(self, sql: str) -> pa.Table:
+        """Run a query of this package."""
+        self.make_named(sql)
         return self._connection.sql(sql).to_arrow_table()
+
+    def run_together(self, statements: Iterable[str]) -> None:
+        """Most of a small query's time is planning, which only several connections can share out."""
+
+        def run(statement: str) -> None:
+            with self._connection.cursor() as cursor:
+                cursor.execute(statement)
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(run, statements))
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = self.arrow(sql).to_pylist()
@@ -71,7 +82,7 @@ class Database:
         try:
             if not self._connection.extract_statements(sql):
                 raise UsageError("The query is empty. Try: SELECT * FROM kernels")
-            self._make_named(" ".join(self.names()) if _LISTS_TABLES.search(sql) else sql)
+            self.make_named(" ".join(self.names()) if _LISTS_TABLES.search(sql) else sql)
             result = self._connection.sql(sql)
             return pa.table({}) if result is None else result.to_arrow_table()
         except duckdb.CatalogException as error:
@@ -85,7 +96,8 @@ class Database:
         public = (name for name, view in catalog.views().items() if "Columns" in view.sections)
         return sorted({*tables(), *public})
 
-    def _make_named(self, sql: str) -> None:
+    def make_named(self, sql: str) -> None:
+        """Make the tables and views that `sql` names."""
         for name in dict.fromkeys(re.sub(r'[\s"]', "", name.lower()) for name in _NAME.findall(sql)):
             if name not in self._made:
                 self._make(name)
@@ -95,7 +107,7 @@ class Database:
         if name in self._builders:
             self._builders[name]()
         elif view := catalog.views().get(name):
-            self._make_named(view.code)
+            self.make_named(view.code)
             kind = "TABLE" if view.fields.get("materialize") == "yes" else "VIEW"
             self._connection.execute(f"CREATE {kind} {name} AS\n{view.text}")
         elif bare in tables():
@@ -113,11 +125,11 @@ class Database:
             self.add_table(f"store.no_{table.name}", table.arrow.empty_table())
             return f"FROM store.no_{table.name}"
         has_ids = "kernel_id" in table.columns
-        selects = [
-            f"SELECT {', '.join(f'kernel_id + {offset} AS {name}' if name == 'kernel_id' else name for name in table.columns)} "
-            f"FROM read_parquet([{', '.join(paths)}], hive_partitioning = false)"
-            for offset, paths in by_offset.items()
-        ]
+        selects = []
+        for offset, paths in by_offset.items():
+            columns = [f"kernel_id + {offset} AS {name}" if name == "kernel_id" else name for name in table.columns]
+            files = f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+            selects.append(f"SELECT {', '.join(columns)} FROM {files}")
         condition = f" WHERE {self._selected}" if self._selected and has_ids else ""
         return f"FROM ({' UNION ALL '.join(selects)}){condition}"
 

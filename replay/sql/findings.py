@@ -48,9 +48,7 @@ def gather_findings(database: Database) -> tuple[Finding, ...]:
 
 def _root_cause(row: dict[str, Any], alarms: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """A check's `follows` field names the checks whose alarm on the same kernel accounts for its own verdict."""
-    followed = (
-        alarms[name] for name in catalog.checks()[row["check_id"]].listed("follows") if name in alarms
-    )
+    followed = (alarms[name] for name in catalog.checks()[row["check_id"]].listed("follows") if name in alarms)
     parent = next(followed, None)
     return _root_cause(parent, alarms) if parent else row
 
@@ -59,11 +57,7 @@ def _finding(cause: _Cause) -> Finding:
     check = catalog.checks()[cause.lead["check_id"]]
     message = cause.lead["message"] or check.summary
     if len(cause.kernel_ids) > 1:
-        message += (
-            f" (Figures of kernel {cause.lead['kernel_id']}, one of {len(cause.kernel_ids):,} such launches.)"
-        )
+        message += f" (Figures of kernel {cause.lead['kernel_id']}, one of {len(cause.kernel_ids):,} such launches.)"
     if cause.also_breaks:
         message += f" The same fault also breaks: {', '.join(sorted(cause.also_breaks))}."
-    return Finding(
-        check.name, check.family, cause.verdict, tuple(sorted(cause.kernel_ids)), message, check.summary
-    )
+    return Finding(check.name, check.family, cause.verdict, tuple(sorted(cause.kernel_ids)), message, check.summary)

@@ -48,9 +48,7 @@ def _kernel(row: dict[str, Any]) -> KernelSummary:
     if row["basis"]:
         notes = list(row["notes"] or ())
         if row["failed_checks"]:
-            notes.append(
-                f"The replay's own counters fail {', '.join(row['failed_checks'])}: do not rely on it."
-            )
+            notes.append(f"The replay's own counters fail {', '.join(row['failed_checks'])}: do not rely on it.")
         replay = ReplaySummary(
             **{name: row[name] for name in ("basis", "cycles", "gpu", "issue_rate")},
             warp_instructions=row["warp_instructions"],
@@ -76,8 +74,6 @@ def _collect_commands(database: Database) -> tuple[str, ...]:
     commands = []
     for row in skipped:
         template, option, separator = _COMMANDS[row["tool"]]
-        extra = sorted(
-            {metric for name in row["names"] for metric in catalog.checks()[name].listed(row["tool"])}
-        )
+        extra = sorted({metric for name in row["names"] for metric in catalog.checks()[name].listed(row["tool"])})
         commands.append(template.format(option + separator.join(extra) if extra else ""))
     return tuple(commands)

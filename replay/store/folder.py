@@ -49,8 +49,7 @@ class Store:
             raise StoreError(f"{root / _MARKER} is damaged. Import the inputs into a new store.") from error
         if version > FORMAT_VERSION:
             raise StoreError(
-                f"{root} has store format {version}, and this version reads up to {FORMAT_VERSION}. "
-                "Upgrade gpu-replay."
+                f"{root} has store format {version}, and this version reads up to {FORMAT_VERSION}. Upgrade gpu-replay."
             )
 
     @classmethod

@@ -49,7 +49,7 @@ class Part:
             if self.file(name) is None:
                 if name in self.description.get("tables", ()):
                     raise _damaged(self.folder / f"{name}.parquet", "it is missing")
-            elif not set(table.arrow) <= set(self._open(name).schema_arrow):
+            elif not _has_columns(self._open(name).schema_arrow, table.arrow):
                 raise _damaged(self.folder / f"{name}.parquet", "its columns are not those of the schema")
 
     def read(self, table: str, columns: list[str] | None = None) -> pa.Table:
@@ -60,9 +60,7 @@ class Part:
         schema = tables()[table].arrow
         return schema.empty_table().select(columns or schema.names)
 
-    def batches(
-        self, table: str, kernel_id: int | None = None, columns: list[str] | None = None
-    ) -> Iterator[pa.Table]:
+    def batches(self, table: str, kernel_id: int | None = None, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Yield a table's rows, or one kernel's, a row group at a time."""
         if self.file(table) is None:
             return
@@ -104,6 +102,10 @@ def shift_ids(rows: pa.Table, offset: int) -> pa.Table:
         return rows
     index = rows.column_names.index("kernel_id")
     return rows.set_column(index, "kernel_id", pc.add(rows["kernel_id"], offset))
+
+
+def _has_columns(found: pa.Schema, wanted: pa.Schema) -> bool:
+    return all(field.name in found.names and found.field(field.name).type == field.type for field in wanted)
 
 
 def _damaged(path: Path, detail: str) -> StoreError:

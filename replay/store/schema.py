@@ -50,9 +50,7 @@ class Table:
         if unknown:
             raise KeyError(f"{self.name} has no columns {sorted(unknown)}")
         arrays = [
-            rows[field.name].cast(field.type)
-            if field.name in rows.column_names
-            else pa.nulls(len(rows), field.type)
+            rows[field.name].cast(field.type) if field.name in rows.column_names else pa.nulls(len(rows), field.type)
             for field in self.arrow
         ]
         return pa.table(arrays, schema=self.arrow)

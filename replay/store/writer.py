@@ -36,9 +36,7 @@ class PartWriter:
     def kernel(self, **columns: Any) -> int:
         """Add a launch and return its `kernel_id`."""
         kernel_id = self.first_kernel_id + self.launches
-        self.row(
-            "kernels", kernel_id=kernel_id, **{"source": self.source, "launch": self.launches, **columns}
-        )
+        self.row("kernels", kernel_id=kernel_id, **{"source": self.source, "launch": self.launches, **columns})
         self.launches += 1
         return kernel_id
 

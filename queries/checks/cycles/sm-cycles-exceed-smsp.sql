@@ -1,19 +1,20 @@
 -- summary: An SM was active for longer than all its schedulers together.
 -- applies: ncu
 -- needs: smsp__cycles_active.sum, sm__cycles_active.sum
+-- grade: passes
+-- tolerance: 2%
 --
 -- ## Why it must hold
 -- An SM is active only while one of its schedulers is, so their active cycles add up to at least the SM's.
 --
 -- ## When it fires on a healthy GPU
--- The counters came from different passes, which gets 2%.
+-- The counters came from different passes.
 --
 -- ## What to do
 -- Check that `.sum` is compared with `.sum`, and profile again on an idle GPU.
 SELECT
     kernel_id,
-    noisy_verdict(excess(own, added), 0.02, noise) AS verdict,
-    excess(own, added) AS weight,
+    excess(own, added) AS deviation,
     format(
         'sm__cycles_active is {} {}, but the schedulers add up to only {}. An SM is active only while a scheduler is. One '
         || 'figure is an .avg or of another launch, so per-cycle rates are off. Collect both again for one launch.',

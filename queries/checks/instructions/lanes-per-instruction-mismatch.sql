@@ -2,9 +2,12 @@
 -- applies: ncu
 -- needs: thread_inst_executed, inst_executed, smsp__thread_inst_executed_per_inst_executed.ratio
 -- follows: threads-exceed-lanes, predicated-on-exceeds-active
+-- noise: none
+-- grade: passes
+-- tolerance: 5%
 --
 -- ## Why it must hold
--- The ratio is that quotient. The totals come from patched code and the ratio from hardware, so they get 5%.
+-- The ratio is that quotient. The totals come from patched code and the ratio from hardware.
 --
 -- ## When it fires on a healthy GPU
 -- Patching changes where divergent lanes reconverge, and spin loops run a different number of times.
@@ -12,7 +15,7 @@
 -- ## What to do
 -- For divergence, go by the hardware ratio.
 WITH pairs AS (
-    SELECT kernel_id, noise, unnest([
+    SELECT kernel_id, unnest([
         {'kind': 'active', 'threads': coalesce("thread_inst_executed", "smsp__thread_inst_executed.sum"),
          'warps': CASE WHEN "thread_inst_executed" IS NULL THEN warp_instructions ELSE "inst_executed" END,
          'ratio': "smsp__thread_inst_executed_per_inst_executed.ratio"},
@@ -25,7 +28,7 @@ WITH pairs AS (
 quotients AS (SELECT *, per(threads, warps) AS quotient FROM pairs WHERE warps.v > 0)
 SELECT
     kernel_id,
-    noisy_verdict(gap(quotient, ratio), 0.05, noise) AS verdict,
+    gap(quotient, ratio) AS deviation,
     format(
         '{} {} thread instructions / {} warp instructions = {} lanes, but hardware counted {} per instruction. The kernel '
         || 'ran differently when it was patched, or the figures are of different launches. Go by the hardware ratio.',

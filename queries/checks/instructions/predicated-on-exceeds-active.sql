@@ -1,10 +1,11 @@
 -- summary: More lanes are predicated on than are active.
 -- applies: ncu, nvprof
 -- needs: thread_inst_executed_true, thread_inst_executed, smsp__thread_inst_executed_pred_on.sum
+-- grade: exact
+-- tolerance: 1%
 --
 -- ## Why it must hold
 -- A lane is predicated on if it is active and its guard is true, so these lanes are among the active ones.
--- Counts from different passes get 1%.
 --
 -- ## What to do
 -- Check that the two figures were not swapped, and collect both for one launch.
@@ -21,7 +22,7 @@ WITH pairs AS (
 )
 SELECT
     kernel_id,
-    exact_verdict(excess(lanes_on, active) - 0.01) AS verdict,
+    excess(lanes_on, active) AS deviation,
     format(
         '{} is {}, above the {} of all active lanes, of which it is a part. The two are swapped or from different '
         || 'launches, so no divergence figure can be trusted. Collect both again for one launch.',

@@ -2,6 +2,9 @@
 -- applies: ncu
 -- needs: sm__inst_executed.sum, smsp__inst_executed.sum
 -- ncu: sm__inst_executed.sum
+-- noise: none
+-- grade: passes
+-- tolerance: 2%
 --
 -- ## Why it must hold
 -- Each instruction is issued by one scheduler of one SM, so both sums count the same events. Unlike cycles,
@@ -24,9 +27,9 @@ WITH pairs AS (
 )
 SELECT
     kernel_id,
+    gap(own, added) AS deviation,
     -- Blocks can land on other SMs in another pass.
-    noisy_verdict(gap(own, added), CASE WHEN place LIKE 'on SM%' THEN 0.1 ELSE 0.02 END, 0) AS verdict,
-    gap(own, added) AS weight,
+    CASE WHEN place LIKE 'on SM%' THEN 0.1 END AS tolerance,
     concat(
         format(
             'sm__{} is {} {}, but the schedulers add up to {}: {} times as many, where both count the same instructions. ',

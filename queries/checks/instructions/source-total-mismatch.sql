@@ -1,6 +1,9 @@
 -- summary: The source page counted a different number of instructions than hardware did.
 -- applies: ncu
 -- needs: inst_executed, smsp__inst_executed.sum
+-- noise: none
+-- grade: warning
+-- tolerance: 2%
 --
 -- ## Why it must hold
 -- The source page counts by patching the code, in a pass of its own; hardware counts the unpatched kernel. In public
@@ -14,8 +17,7 @@
 -- Take totals from hardware. Per-instruction counts, and a replay built on them, describe the patched run.
 SELECT
     kernel_id,
-    CASE WHEN gap("inst_executed", "smsp__inst_executed.sum") > 0.02 THEN 'warning' ELSE 'passed' END AS verdict,
-    gap("inst_executed", "smsp__inst_executed.sum") AS weight,
+    gap("inst_executed", "smsp__inst_executed.sum") AS deviation,
     format(
         'The source page counts {} warp instructions and hardware {}. The patched run did other work: the kernel spins, or '
         || 'calls code that is not patched, such as malloc. Take totals from hardware; per-instruction counts and the '

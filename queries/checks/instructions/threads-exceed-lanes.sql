@@ -1,10 +1,12 @@
 -- summary: There are more thread instructions than the warp instructions have lanes.
 -- applies: ncu, nvprof
 -- needs: smsp__inst_executed.sum, thread_inst_executed, smsp__thread_inst_executed_per_inst_executed.ratio
+-- grade: exact
+-- tolerance: 2%
 --
 -- ## Why it must hold
 -- A warp instruction runs on at most 32 lanes, so no count of thread instructions exceeds 32 times the warp
--- instructions. Counts from different passes get 2%.
+-- instructions.
 --
 -- ## When it fires on a healthy GPU
 -- The kernel does different work on each run, as with spin loops, or the figures are from different launches.
@@ -13,8 +15,7 @@
 -- Collect both counts for one launch, in one run of the profiler.
 SELECT
     kernel_id,
-    exact_verdict(excess(threads, scaled(warps, lanes)) - 0.02) AS verdict,
-    threads.v / warps.v AS weight,
+    excess(threads, scaled(warps, lanes)) AS deviation,
     format(
         '{} is {} thread instructions for {} warp instructions: {:.1f} lanes each, and a warp has {}. The two are from '
         || 'different launches or units, or the work changes between passes. Trust no per-instruction or FLOP figure '
@@ -25,8 +26,7 @@ FROM thread_counts
 UNION ALL
 SELECT
     kernel_id,
-    exact_verdict(excess(reading, exactly(lanes)) - 0.01),
-    reading.v,
+    excess(reading, exactly(lanes)),
     format('{} is {} lanes per instruction, and a warp has {}. Collect it again.', metric, num(reading.v), lanes)
 FROM finite_counters JOIN readings USING (kernel_id)
 WHERE regexp_full_match(metric, 'smsp__thread_inst_executed(_pred_on)?_per_inst_executed\.ratio')

@@ -1,5 +1,6 @@
 -- summary: A sum, mean, minimum or maximum is not that of the per-unit values listed with it.
 -- needs: smsp__inst_executed.sum
+-- grade: exact
 --
 -- ## Why it must hold
 -- A rollup is computed from the same per-unit values, in the same pass.
@@ -25,8 +26,7 @@ pairs AS (
 )
 SELECT
     kernel_id,
-    exact_verdict(gap(reading, computed)) AS verdict,
-    gap(reading, computed) AS weight,
+    gap(reading, computed) AS deviation,
     format(
         '{} is {}, but its {} per-unit values {} {}. A rollup is computed from them, so a value was lost or changed on the '
         || 'way, and neither side can be trusted. Export the metric again.',

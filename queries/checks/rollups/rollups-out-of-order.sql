@@ -1,6 +1,8 @@
 -- summary: A counter's minimum, mean, maximum and sum are not in that order.
 -- applies: ncu
 -- needs: sm__cycles_active.min, sm__cycles_active.avg, sm__cycles_active.max, sm__cycles_active.sum
+-- follows: rollup-differs-from-units, sm-smsp-instructions-differ, smsp-cycles-exceed-sm, sm-cycles-exceed-smsp
+-- grade: exact
 --
 -- ## Why it must hold
 -- They are computed from the same per-unit values, and counts are not negative. Counters that the profiler derives by
@@ -22,11 +24,10 @@ WITH pairs AS (
 )
 SELECT
     kernel_id,
-    exact_verdict(excess(a, b)) AS verdict,
-    excess(a, b) AS weight,
+    excess(a, b) AS deviation,
     format(
         '{0}.{1} is {2}, above {0}.{3} at {4}. Both come from the same per-unit values, so one was swapped, rescaled or taken '
         || 'from another launch. Export them again.', counter, low, num(a.v), high, num(b.v)
     ) AS message
 FROM pairs
-QUALIFY row_number() OVER (PARTITION BY kernel_id ORDER BY weight DESC NULLS LAST, counter) = 1
+QUALIFY row_number() OVER (PARTITION BY kernel_id ORDER BY deviation DESC NULLS LAST, counter) = 1

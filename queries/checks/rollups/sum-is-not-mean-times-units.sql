@@ -1,7 +1,8 @@
 -- summary: A counter's sum is not its mean times the number of units.
 -- applies: ncu
 -- needs: sm__cycles_active.sum, sm__cycles_active.avg, device__attribute_multiprocessor_count
--- follows: rollups-out-of-order, rollup-differs-from-units
+-- follows: rollups-out-of-order, rollup-differs-from-units, sm-smsp-instructions-differ, smsp-cycles-exceed-sm, sm-cycles-exceed-smsp
+-- grade: exact
 --
 -- ## Why it must hold
 -- The mean is over all units, idle ones included. There is one `sm` and one `l1tex` per SM, and one `smsp` per
@@ -29,12 +30,11 @@ counted AS (
 )
 SELECT
     kernel_id,
-    exact_verdict(gap(sum, scaled(avg, units))) AS verdict,
-    gap(sum, scaled(avg, units)) AS weight,
+    gap(sum, scaled(avg, units)) AS deviation,
     format(
         '{0}.sum is {1}, but {0}.avg {2} x {3} units = {4}{5}. One is rescaled or of another launch or GPU. Export both again.',
         counter, num(sum.v), num(avg.v), num(units), num(avg.v * units),
         CASE WHEN known IS NULL THEN ' (the nearest whole number of units)' ELSE '' END
     ) AS message
 FROM counted
-QUALIFY row_number() OVER (PARTITION BY kernel_id ORDER BY weight DESC NULLS LAST, counter) = 1
+QUALIFY row_number() OVER (PARTITION BY kernel_id ORDER BY deviation DESC NULLS LAST, counter) = 1

@@ -1,6 +1,7 @@
 -- summary: The sampling interval in cycles does not fit its exponent.
 -- applies: ncu
 -- needs: smsp__pcsamp_interval_cycles, smsp__pcsamp_interval
+-- grade: exact
 --
 -- ## Why it must hold
 -- The interval is 2^(5 + n) cycles, where n is the value of `--warp-sampling-interval`.
@@ -9,7 +10,7 @@
 -- Export both figures of one launch again.
 SELECT
     kernel_id,
-    exact_verdict(gap("smsp__pcsamp_interval_cycles", exactly(2 ** (5 + "smsp__pcsamp_interval".v)))) AS verdict,
+    gap("smsp__pcsamp_interval_cycles", exactly(2 ** (5 + "smsp__pcsamp_interval".v))) AS deviation,
     format(
         'smsp__pcsamp_interval {0} means 2^(5 + {0}) = {1} cycles, but smsp__pcsamp_interval_cycles is {2}. Samples cannot '
         || 'be turned into cycles until that is settled. Export both again.',

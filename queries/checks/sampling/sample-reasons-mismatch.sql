@@ -1,6 +1,7 @@
 -- summary: The samples by stall reason do not add up to the sample count.
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_warps_issue_stalled_selected
+-- grade: exact
 --
 -- ## Why it must hold
 -- Each sample has exactly one reason. Where only some reasons are given, they must not exceed the count.
@@ -9,7 +10,7 @@
 -- Export the sampling metrics of one launch again.
 SELECT
     kernel_id,
-    exact_verdict(CASE WHEN is_every_reason(reasons) THEN gap(by_reason, samples) ELSE excess(by_reason, samples) END) AS verdict,
+    CASE WHEN is_every_reason(reasons) THEN gap(by_reason, samples) ELSE excess(by_reason, samples) END AS deviation,
     format(
         'The {} stall reasons hold {} samples, and smsp__pcsamp_sample_count is {}. Each sample has one reason, so some '
         || 'figures are lost or of another launch, and the sampled stall shares are off. Export them again.',

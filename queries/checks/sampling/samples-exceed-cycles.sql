@@ -1,10 +1,12 @@
 -- summary: There are more PC samples than the kernel had cycles for.
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_interval_cycles, gpc__cycles_elapsed.max, device__attribute_multiprocessor_count
+-- grade: passes
+-- tolerance: 5%
 --
 -- ## Why it must hold
--- Each SM gives at most one sample per interval. The rule applies from 1,000 samples. Sampling has its own pass, which
--- gets 5% against elapsed cycles, and 25% where only active cycles are known.
+-- Each SM gives at most one sample per interval. The rule applies from 1,000 samples. Where only active cycles
+-- are known, the tolerance is 25%.
 --
 -- ## When it fires on a healthy GPU
 -- The sampled pass ran slower than the counted one: other clocks, a colder cache, or other work on the GPU.
@@ -13,17 +15,17 @@
 -- Use the samples as shares only, or profile again with fixed clocks on an idle GPU.
 WITH bounded AS (
     SELECT
-        kernel_id, samples, sms, sample_interval, noise,
+        kernel_id, samples, sms, sample_interval,
         coalesce(elapsed_cycles, sm_active_cycles) AS cycles,
         scaled(cycles, sms / sample_interval) AS most,
-        CASE WHEN elapsed_cycles IS NULL THEN 0.25 ELSE 0.05 END AS tolerance
+        CASE WHEN elapsed_cycles IS NULL THEN 0.25 END AS tolerance
     FROM sample_counts JOIN readings USING (kernel_id)
     WHERE samples.v >= 1000
 )
 SELECT
     kernel_id,
-    noisy_verdict(excess(samples, most), tolerance, noise) AS verdict,
-    excess(samples, most) AS weight,
+    tolerance,
+    excess(samples, most) AS deviation,
     format(
         'There are {} samples, but {} SMs x {} cycles / an interval of {} allow {}. The sampled pass ran longer than the '
         || 'counted one, or the interval is wrong. Use samples as shares only, and profile again on an idle GPU.',

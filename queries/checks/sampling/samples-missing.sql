@@ -2,10 +2,12 @@
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_interval_cycles, sm__cycles_active.avg, device__attribute_multiprocessor_count
 -- follows: sample-buffer-full
+-- grade: warning
+-- tolerance: 25%
 --
 -- ## Why it must hold
 -- Each SM gives one sample per interval: not one per scheduler, and not times the number of passes. The rule applies
--- from 1,000 expected samples, and allows 25%. Small Turing parts sample only some of their SMs, so Turing gets 40%.
+-- from 1,000 expected samples. Small Turing parts sample only some of their SMs, so Turing gets 40%.
 --
 -- ## When it fires on a healthy GPU
 -- Large GPUs cannot sustain the shortest intervals, and drop samples. With fewer than four warps on an SM, idle
@@ -15,12 +17,8 @@
 -- Raise `--warp-sampling-interval`. Read sample counts as shares, never as cycles.
 SELECT
     kernel_id,
-    CASE
-        WHEN "smsp__pcsamp_dropped_bytes".v > 0 THEN 'warning'
-        WHEN excess(expected, samples) > CASE WHEN capability = 75 THEN 0.4 ELSE 0.25 END + noise THEN 'warning'
-        ELSE 'passed'
-    END AS verdict,
-    excess(expected, samples) AS weight,
+    excess(expected, samples) AS deviation,
+    CASE WHEN "smsp__pcsamp_dropped_bytes".v > 0 THEN 0.02 WHEN capability = 75 THEN 0.4 END AS tolerance,
     concat(
         format(
             '{} SMs x {} active cycles / an interval of {} = {} samples, but there are {}, or {}. ',

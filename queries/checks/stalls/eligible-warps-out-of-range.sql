@@ -1,14 +1,16 @@
 -- summary: Eligible warps are not between the issue rate and the active warps.
 -- applies: ncu
 -- needs: smsp__warps_eligible.avg.per_cycle_active, smsp__warps_active.avg.per_cycle_active, smsp__issue_active.avg.per_cycle_active
+-- grade: passes
+-- tolerance: 1%
 --
 -- ## Why it must hold
--- A scheduler issues from an eligible warp, and an eligible warp is an active one. Passes get 1%.
+-- A scheduler issues from an eligible warp, and an eligible warp is an active one.
 --
 -- ## What to do
 -- Take all three from one launch, and per scheduler rather than per SM.
 WITH pairs AS (
-    SELECT kernel_id, noise, unnest([
+    SELECT kernel_id, unnest([
         {'low': 'issuing', 'a': issue_rate, 'high': 'eligible', 'b': "smsp__warps_eligible.avg.per_cycle_active"},
         {'low': 'eligible', 'a': "smsp__warps_eligible.avg.per_cycle_active", 'high': 'active', 'b': "smsp__warps_active.avg.per_cycle_active"}
     ], max_depth := 2)
@@ -16,7 +18,7 @@ WITH pairs AS (
 )
 SELECT
     kernel_id,
-    noisy_verdict(excess(a, b), 0.01, noise) AS verdict,
+    excess(a, b) AS deviation,
     format(
         'In a cycle, {0} warps are {1} but only {2} are {3}, although every {1} warp is {3}. The figures are swapped, or of '
         || 'different launches or levels. Take them from one launch, per scheduler.', num(a.v), low, num(b.v), high

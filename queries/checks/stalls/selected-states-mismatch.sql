@@ -2,16 +2,18 @@
 -- applies: ncu
 -- needs: smsp__average_warps_issue_stalled_selected_per_issue_active.ratio, smsp__warps_eligible.avg.per_cycle_active
 -- follows: stall-sum-mismatch, eligible-warps-out-of-range, latency-mismatch
+-- grade: passes
+-- tolerance: 6%
 --
 -- ## Why it must hold
--- One warp is selected in each cycle that issues, so `selected` is 1 per issue (1%). Eligible warps are the selected
--- and the not selected ones (6%, for different passes).
+-- One warp is selected in each cycle that issues, so `selected` is 1 per issue. Eligible warps are the selected
+-- and the not selected ones.
 --
 -- ## What to do
 -- Profile again with fixed clocks on an idle GPU.
 WITH states AS (
     SELECT
-        kernel_id, noise,
+        kernel_id,
         "smsp__average_warps_issue_stalled_selected_per_issue_active.ratio" AS selected,
         plus(selected, "smsp__average_warps_issue_stalled_not_selected_per_issue_active.ratio") AS ready,
         per("smsp__warps_eligible.avg.per_cycle_active", issue_rate) AS eligible
@@ -19,7 +21,7 @@ WITH states AS (
 )
 SELECT
     kernel_id,
-    noisy_verdict(gap(selected, exactly(1)), 0.01, noise) AS verdict,
+    gap(selected, exactly(1)) AS deviation,
     format(
         'The state selected is {} per issue, and must be 1. The stall ratios are scaled by the issue count of another pass, '
         || 'and all are off by as much. Profile again on an idle GPU.', num(selected.v)
@@ -28,7 +30,7 @@ FROM states
 UNION ALL
 SELECT
     kernel_id,
-    noisy_verdict(gap(ready, eligible), 0.06, noise),
+    gap(ready, eligible),
     format(
         'Selected and not selected warps make {} per issue, but eligible warps / issue rate = {}. The passes ran differently, '
         || 'so not_selected cannot be trusted. Profile again on an idle GPU.', num(ready.v), num(eligible.v)

@@ -1,10 +1,12 @@
 -- summary: The stall percentages do not add up to 100.
 -- applies: nvprof
 -- needs: stall_other, smsp__warp_issue_stalled_selected_per_warp_active.pct
+-- grade: passes
+-- tolerance: 5%
 --
 -- ## Why it must hold
 -- nvprof's ten `stall_*` metrics are shares of all stalls, and Nsight Compute's `*_per_warp_active.pct` are shares of
--- all warp time. Where only some are given, they must not exceed 100. Passes get 5%.
+-- all warp time. Where only some are given, they must not exceed 100.
 --
 -- ## What to do
 -- Collect all of them for one launch, in one run.
@@ -23,9 +25,9 @@ WITH added AS (
 )
 SELECT
     kernel_id,
-    noisy_verdict(CASE WHEN is_complete THEN gap(shares, exactly(100)) ELSE excess(shares, exactly(100)) END, 0.05, noise) AS verdict,
+    CASE WHEN is_complete THEN gap(shares, exactly(100)) ELSE excess(shares, exactly(100)) END AS deviation,
     format(
         'The {} stall percentages add up to {}%, and all of them together make 100%. They are of different launches or runs, '
         || 'and cannot be ranked. Collect all of them in one run.', reasons, num(shares.v)
     ) AS message
-FROM added JOIN readings USING (kernel_id)
+FROM added

@@ -1,13 +1,15 @@
 -- summary: The stall reasons do not add up to the warp latency.
 -- applies: ncu
 -- needs: smsp__average_warp_latency_per_inst_issued.ratio, smsp__average_warps_issue_stalled_selected_per_issue_active.ratio
+-- grade: passes
+-- tolerance: 5%
 --
 -- ## Why it must hold
 -- In each cycle a warp is in exactly one state, so the states, per issued instruction, add up to the cycles between
 -- two issues. Where only some reasons are given, they must not exceed it.
 --
 -- ## When it fires on a healthy GPU
--- The reasons are collected over several passes, which gets 5%.
+-- The reasons are collected over several passes.
 --
 -- ## What to do
 -- Profile again with fixed clocks on an idle GPU before you rank the reasons.
@@ -20,8 +22,7 @@ compared AS (
 )
 SELECT
     kernel_id,
-    noisy_verdict(deviation, 0.05, noise) AS verdict,
-    deviation AS weight,
+    deviation,
     format(
         'The {} stall reasons add up to {} cycles per instruction, but the warp latency is {}. A warp is in one state at a '
         || 'time, so the passes ran differently, and the stall shares are off by about {}. Profile again on an idle GPU.',

@@ -25,11 +25,9 @@ class Flow:
         self.entry = self._index[0]
         starts = np.flatnonzero(self._leaders(executed))
         ends = np.append(starts[1:], len(program))
-        self.length = {
-            int(start): int(end - start) for start, end in zip(starts, ends, strict=True) if executed[start]
-        }
+        self.length = {int(start): int(end - start) for start, end in zip(starts, ends, strict=True) if executed[start]}
         self.count = {block: float(executed[block]) for block in self.length}
-        self.graph = nx.DiGraph()
+        self.graph: Any = nx.DiGraph()
         self.graph.add_nodes_from(self.length)
         self.callee: dict[int, int] = {}
         for block in self.length:
@@ -59,17 +57,13 @@ class Flow:
         last = self.last(source)
         if self._threads_on is None:
             return 0.5
-        active = (
-            self._threads[last] if self._threads is not None else self._threads_on[source : last + 1].max()
-        )
+        active = self._threads[last] if self._threads is not None else self._threads_on[source : last + 1].max()
         taken = min(1.0, self._threads_on[last] / active) if active else 0.5
         return float(1 - taken if target == last + 1 else taken)
 
     def _target(self, index: int) -> int | None:
         row = self._program.rows[index]
-        target = (
-            row["target_pc"] if row["target_pc"] is not None else self._program.instructions[index].target
-        )
+        target = row["target_pc"] if row["target_pc"] is not None else self._program.instructions[index].target
         return self._index.get(target)
 
     def _leaders(self, executed: Any) -> Any:
@@ -77,7 +71,7 @@ class Flow:
         ends_block |= self._program.tables.instructions["successor"] == NONE
         leaders = np.append(True, ends_block[:-1] | (np.diff(executed) != 0))
         leaders[self.entry] = True
-        for index in np.flatnonzero(ends_block & (executed > 0)):
+        for index in np.flatnonzero(ends_block & (executed > 0)).tolist():
             if (target := self._target(index)) is not None:
                 leaders[target] = True
         return leaders
@@ -94,9 +88,7 @@ class Flow:
             self.graph.add_edge(block, target)
 
     def _is_followed(self, index: int) -> bool:
-        return (
-            bool(self._program.tables.instructions["successor"][index] != NONE) and index + 1 in self.length
-        )
+        return bool(self._program.tables.instructions["successor"][index] != NONE) and index + 1 in self.length
 
     def _turn_jumping_calls_into_edges(self) -> None:
         """The compiler also uses CALL as a far jump, to code that never returns."""
@@ -127,9 +119,7 @@ class Flow:
                 continue
             function = self._program.rows[block]["function"]
             near = [other for other in (*by_name["jump"], *by_name["call"]) if other in reached]
-            above = [
-                other for other in near if other < block and self._program.rows[other]["function"] == function
-            ]
+            above = [other for other in near if other < block and self._program.rows[other]["function"] == function]
             earlier = [other for other in reached if other < block]
             self.graph.add_edge(max(above or near or earlier or reached), block)
             reached.update(nx.dfs_preorder_nodes(self.graph, block))

@@ -65,9 +65,7 @@ def unroll(root: Region, blocks: int, warps_per_block: int, max_trips: float) ->
         counts = regions["steps"][node]
         step = steps[ranges(regions["first_step"][node], counts)]
         warp, phase = np.repeat(warp, counts), np.repeat(phase, counts)
-        times = (step["rate"] // 1 + ((draw(step["region"]) - step["low"]) % 1 < step["rate"] % 1)).astype(
-            np.int64
-        )
+        times = (step["rate"] // 1 + ((draw(step["region"]) - step["low"]) % 1 < step["rate"] % 1)).astype(np.int64)
         node, warp, phase = (np.repeat(column, times) for column in (step["region"], warp, phase))
 
     lengths = regions["length"][node]
@@ -78,13 +76,12 @@ def unroll(root: Region, blocks: int, warps_per_block: int, max_trips: float) ->
 def _flatten(root: Region, max_trips: float) -> tuple[Any, Any]:
     """The tree as two tables. A basic block has one step, which leads to itself."""
     order, numbers = [root], {root: 0}
-    regions, steps = [], []
+    regions = []
+    steps: list[tuple[int, float, float]] = []
     for region in order:
         own = region.steps or [Step(region, 1.0, 0.0)]
         trips = min(region.trips, max_trips)
-        regions.append(
-            (region.first, region.length, trips, region.has_barrier, not region.steps, len(steps), len(own))
-        )
+        regions.append((region.first, region.length, trips, region.has_barrier, not region.steps, len(steps), len(own)))
         for position, step in enumerate(own):
             if step.region not in numbers:
                 numbers[step.region] = len(order)

@@ -22,12 +22,14 @@ from replay.engine.sm.layout import LANES_PER_SCHEDULER, NONE, SCHEDULERS, WARP
 from replay.engine.sm.run import Workload, run_sm
 from replay.engine.timeline import SCHEDULER_TOTALS, SmStates, Timeline
 from replay.errors import NotReplayableError
+from replay.reasons import Reason
 from replay.sass.opcodes import Kind
 
 BUDGET_INSTRUCTIONS = 1_000_000
 # One wave fills the SM, one drains it, and those between give the steady state.
 _LEAST_WAVES = 4
 _MOST_WAVES = 40
+_NOTABLE_SHARE = 0.01
 
 
 def replay_counts(launch: Launch, gpu: Gpu, policy: Policy, executor: Executor) -> Timeline:
@@ -38,30 +40,26 @@ def replay_counts(launch: Launch, gpu: Gpu, policy: Policy, executor: Executor) 
     executed = _executed(launch, program)
     threads = launch.per_pc(program.pcs, "thread_inst_executed")
     threads_on = launch.per_pc(program.pcs, "thread_inst_executed_true")
-    root = fold_graph(
-        Flow(program, executed, threads_on, threads), blocks * per_block, program.of_kind(Kind.BARRIER)
-    )
+    root = fold_graph(Flow(program, executed, threads_on, threads), blocks * per_block, program.of_kind(Kind.BARRIER))
     traffic = traffic_of(launch, program, executed, threads_on)
 
-    groups = _sm_groups(
-        gpu.sms, blocks, resident_blocks(launch, gpu, per_block), per_block * paths.path_length(root)
-    )
-    max_trips = paths.trips_within(
-        root, BUDGET_INSTRUCTIONS / sum(group.replayed * per_block for group in groups)
-    )
+    groups = _sm_groups(gpu.sms, blocks, resident_blocks(launch, gpu, per_block), per_block * paths.path_length(root))
+    max_trips = paths.trips_within(root, BUDGET_INSTRUCTIONS / sum(group.replayed * per_block for group in groups))
     workloads = [
         _workload(program, root, traffic, group, per_block, max_trips, policy, group.blocks / blocks)
         for group in groups
     ]
     code = program.tables
-    charges, end_cycle = 0, 0.0
+    charges: Any = 0
+    end_cycle = 0.0
     schedulers = np.zeros((gpu.sms, SCHEDULERS), SCHEDULER_TOTALS)
-    for group, run in zip(
-        groups, executor.map(lambda workload: run_sm(code, workload), workloads), strict=True
-    ):
+    for group, run in zip(groups, executor.map(lambda workload: run_sm(code, workload), workloads), strict=True):
         cycles, schedulers[group.sms] = group.extend(run)
         charges += run.charges * len(group.sms)
         end_cycle = max(end_cycle, cycles)
+    unvisited = executed[charges[: len(program), Reason.SELECTED, 0] == 0].sum() / executed.sum()
+    if unvisited > _NOTABLE_SHARE:
+        launch.notes.append(f"{unvisited:.0%} of its instructions ran in too few warps to be met, and got no stalls.")
     stretch = match_counts(program, charges, schedulers, executed)
 
     def states(only: int | None, window: range) -> Iterator[SmStates]:
@@ -77,9 +75,7 @@ def replay_counts(launch: Launch, gpu: Gpu, policy: Policy, executor: Executor) 
         basis="reconstructed",
         program=program,
         cycles=math.ceil(end_cycle * stretch) + gpu.arch.kernel_launch_cycles,
-        replayed_instructions=min(
-            sum(workload.instructions for workload in workloads), round(executed.sum())
-        ),
+        replayed_instructions=min(sum(workload.instructions for workload in workloads), round(executed.sum())),
         charges=charges,
         schedulers=schedulers,
         threads=threads,
@@ -92,17 +88,11 @@ def replay_counts(launch: Launch, gpu: Gpu, policy: Policy, executor: Executor) 
 def _executed(launch: Launch, program: Program) -> Any:
     executed = launch.per_pc(program.pcs, "inst_executed")
     if executed is None or not executed[program.pcs == 0].any():
-        raise NotReplayableError(
-            "it has no usable per-instruction counts. Profile with `--section SourceCounters`."
-        )
-    counted = launch.pc_values.filter(pc.equal(launch.pc_values["metric"], "inst_executed"))[
-        "value"
-    ].to_numpy()
+        raise NotReplayableError("it has no usable per-instruction counts. Profile with `--section SourceCounters`.")
+    counted = launch.pc_values.filter(pc.equal(launch.pc_values["metric"], "inst_executed"))["value"].to_numpy()
     outside = 1 - executed.sum() / np.nansum(counted.clip(min=0))
-    if outside > 0.001:
-        launch.notes.append(
-            f"{outside:.1%} of its instructions ran in code that the report lacks, and are left out."
-        )
+    if outside > _NOTABLE_SHARE:
+        launch.notes.append(f"{outside:.1%} of its instructions ran in code that the report lacks, and are left out.")
     return executed
 
 

@@ -5,7 +5,7 @@ range. The two sides of a branch take opposite ends of their parent's stretch, s
 their counts add up to more, which is divergence. The counts come out right whatever the graph looks like.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,9 +41,11 @@ class _Folder:
         self._flow, self._is_barrier = flow, is_barrier
         self._functions: dict[int, Region | None] = {}
         self._claimed: set[int] = set()
-        self._calls: Counter[int] = Counter()
+        # A function's calls to itself are left out, so its blocks repeat within one call instead.
+        self._calls: dict[int, float] = defaultdict(float)
         for block, callee in flow.callee.items():
-            self._calls[callee] += flow.count[block]  # type: ignore[assignment]
+            if not nx.has_path(flow.graph, callee, block):
+                self._calls[callee] += flow.count[block]
 
     def function(self, entry: int, calls: float) -> Region:
         self._functions[entry] = None  # while it is open, a recursive call stays a plain instruction
@@ -62,11 +64,7 @@ class _Folder:
             rate = entries / passes
             lows = [
                 placed[parent].low
-                + (
-                    0
-                    if node == min(acyclic[parent], key=lambda n: min(members[n]))
-                    else placed[parent].rate - rate
-                )
+                + (0 if node == min(acyclic[parent], key=lambda n: min(members[n])) else placed[parent].rate - rate)
                 for parent in acyclic.predecessors(node)
             ]
             placed[node] = Step(inner, rate, max(0.0, min(min(lows, default=0.0), 1 - rate)))
@@ -80,14 +78,12 @@ class _Folder:
         flow, first = self._flow, min(blocks)
         if len(blocks) == 1 and not graph.has_edge(first, first):
             length = flow.length[first]
-            return Region(
-                first, length, has_barrier=bool(self._is_barrier[first : first + length].any())
-            ), flow.count[first]
+            return Region(first, length, has_barrier=bool(self._is_barrier[first : first + length].any())), flow.count[
+                first
+            ]
 
         inflow = {
-            block: sum(
-                flow.edge_count(source, block) for source in graph.predecessors(block) if source not in blocks
-            )
+            block: sum(flow.edge_count(source, block) for source in graph.predecessors(block) if source not in blocks)
             for block in sorted(blocks)
         }
         header = start if start in blocks else max(inflow, key=inflow.__getitem__)
@@ -101,8 +97,8 @@ class _Folder:
 
     def _call(self, block: int, site: Step) -> Step | None:
         callee = self._flow.callee.get(block)
-        if callee is None:
+        if callee is None or not self._calls[callee]:
             return None
         calls = min(self._calls[callee], self._flow.count[callee])
         region = self._functions[callee] if callee in self._functions else self.function(callee, calls)
-        return region and Step(region, site.rate * calls / self._calls[callee], site.low)
+        return Step(region, site.rate * calls / self._calls[callee], site.low) if region else None

@@ -82,9 +82,7 @@ def traffic_of(launch: Launch, program: Program, executed: Any, threads_on: Any 
     if not sectors.any() and not shared.any():
         sectors = np.where(is_global, dense_sectors, 0)
         if (is_global & (executed > 0)).any():
-            launch.notes.append(
-                "The report has no traffic for each instruction, so accesses are taken as coalesced."
-            )
+            launch.notes.append("The report has no traffic for each instruction, so accesses are taken as coalesced.")
     sectors = np.where(is_texture, dense_sectors, sectors)
     lines = np.maximum(tags + local * SECTOR_BYTES / LINE_BYTES, sectors * SECTOR_BYTES / LINE_BYTES)
 
@@ -96,9 +94,7 @@ def traffic_of(launch: Launch, program: Program, executed: Any, threads_on: Any 
 
     is_store = program.of_kind(Kind.STORE, Kind.SURFACE_STORE)
     bypasses = (
-        is_store
-        | program.of_kind(Kind.ATOMIC)
-        | np.array(["BYPASS" in i.modifiers for i in program.instructions])
+        is_store | program.of_kind(Kind.ATOMIC) | np.array(["BYPASS" in i.modifiers for i in program.instructions])
     )
     l2_share = np.where(
         bypasses,
@@ -135,6 +131,4 @@ def _l1_miss_rate(launch: Launch, bypassing_sectors: Any, cached_sectors: Any) -
     fetched = launch.counters.get("l1tex__m_xbar2l1tex_read_bytes.sum")
     if fetched is None:
         return 1 - min(launch.counters.get("l1tex__t_sector_hit_rate.pct", 0), 100) / 100
-    return float(
-        np.clip((fetched / SECTOR_BYTES - bypassing_sectors.sum()) / max(cached_sectors.sum(), 1), 0, 1)
-    )
+    return float(np.clip((fetched / SECTOR_BYTES - bypassing_sectors.sum()) / max(cached_sectors.sum(), 1), 0, 1))

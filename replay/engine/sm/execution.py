@@ -54,7 +54,7 @@ def _occupy_pipe(scheduler: Any, instruction: Any, now: int) -> None:
     heavy, lite = Resource.FMA_HEAVY.value, Resource.FMA_LITE.value
     if pipe == Resource.FMA_EITHER:
         pipe = lite if free_at[lite] <= now else heavy
-    free_at[pipe] = now + int(instruction.interval)
+    free_at[pipe] = 0 if pipe == Resource.NONE else now + int(instruction.interval)
     free_at[Resource.FMA_EITHER.value] = min(free_at[heavy], free_at[lite])
 
 
@@ -97,7 +97,7 @@ def _access_memory(sm: Sm, access: Any, is_write: bool, earliest: float) -> tupl
     if access.l2_bytes > 0:
         start = max(start, core.l2_free[way] - machine.in_flight_bytes[way] * machine.l2_cycles_per_byte[way])
     if access.dram_bytes > 0:
-        start = max(start, core.dram_free - machine.in_flight_bytes[way] * machine.dram_cycles_per_byte)
+        start = max(start, core.dram_free[way] - machine.in_flight_bytes[way] * machine.dram_cycles_per_byte)
 
     served = core.l1_free = max(core.l1_free, start) + access.l1_cycles
     if access.l2_bytes > 0:
@@ -105,6 +105,7 @@ def _access_memory(sm: Sm, access: Any, is_write: bool, earliest: float) -> tupl
         served = max(served, core.l2_free[way])
     if access.dram_bytes > 0:
         # The SM's share of DRAM is a mean: a lone request is served at the speed of the whole memory.
-        served = max(served, core.dram_free)
-        core.dram_free = max(core.dram_free, start) + access.dram_bytes * machine.dram_cycles_per_byte
+        served = served if is_write else max(served, core.dram_free[0])
+        for clock in range(way + 1):
+            core.dram_free[clock] = max(core.dram_free[clock], start) + access.dram_bytes * machine.dram_cycles_per_byte
     return start, served + access.latency

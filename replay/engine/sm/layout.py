@@ -230,7 +230,7 @@ CORE = _record(
     ("next_launch", "i8"),
     ("l1_free", "f8"),
     ("l2_free", "f8", 2),
-    ("dram_free", "f8"),
+    ("dram_free", "f8", 2),  # for reads, which wait behind everything; then for writes alone
     ("states", "i8"),  # how many there are, even where `Sm.states` has no room for them
     ("record_from", "i8"),
     ("record_until", "i8"),

@@ -46,11 +46,7 @@ class SmRun:
 
 def run_sm(code: Tables, workload: Workload, window: range | None = None) -> SmRun:
     """Replay one SM. The states that touch the cycles of `window` are recorded."""
-    room = (
-        0
-        if window is None
-        else min(workload.instructions, len(window) * layout.LANES) * _STATES_PER_INSTRUCTION
-    )
+    room = 0 if window is None else min(workload.instructions, len(window) * layout.LANES) * _STATES_PER_INSTRUCTION
     while True:
         sm = _new_sm(code, workload, window or range(0), room)
         run_to_end(sm)

@@ -94,9 +94,7 @@ def _advance(sm: Sm, index: int, lane: Any, issued: Any, now: int) -> bool:
 
     is_taken = issued.action == Action.BRANCH and sm.stream[lane.position] != issued.successor
     if is_taken:
-        until[Phase.BRANCH.value] = (
-            now + issued.stall + issued.resolve_cycles + sm.machine.branch_resolve_cycles
-        )
+        until[Phase.BRANCH.value] = now + issued.stall + issued.resolve_cycles + sm.machine.branch_resolve_cycles
         until[Phase.FETCH.value] = until[Phase.BRANCH.value] + sm.machine.branch_fetch_cycles
     elif issued.action == Action.BARRIER:
         until[Phase.HOLD.value], lane.hold_reason = NEVER, Reason.BARRIER.value

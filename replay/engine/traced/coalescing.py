@@ -51,9 +51,7 @@ def coalesce(rows: pa.Table, at: Any, stream: Any, masks: Any, program: Program)
     requests["address"] = whole_numbers(rows, "address", 0).view(np.int64)
     requests["stride"] = np.where(rows["stride"].is_valid(), whole_numbers(rows, "stride"), requests["width"])
     requests["listed_begin"], requests["is_listed"] = bounds(listed_counts)[:-1], listed_counts > 0
-    requests["lanes"] = np.where(
-        listed_counts > 0, listed_counts.clip(max=_MAX_LANES), np.bitwise_count(masks[at])
-    )
+    requests["lanes"] = np.where(listed_counts > 0, listed_counts.clip(max=_MAX_LANES), np.bitwise_count(masks[at]))
     requests["has_address"] = requests["is_listed"] | rows["address"].is_valid().to_numpy()
     requests["is_shared"] = program.of_kind(*SHARED_KINDS)[stream]
     requests["is_local"] = np.array([item.name in ("LDL", "STL") for item in program.instructions])[stream]
@@ -66,9 +64,7 @@ def coalesce(rows: pa.Table, at: Any, stream: Any, masks: Any, program: Program)
     result = Coalesced(
         np.zeros(len(at), np.int32), np.zeros(len(at), np.int32), np.empty(requests["lanes"].sum(), np.int64)
     )
-    used = _coalesce(
-        requests, listed, result, np.empty(_MAX_LANES * 8, np.int64), np.empty(SHARED_BANKS, np.int64)
-    )
+    used = _coalesce(requests, listed, result, np.empty(_MAX_LANES * 8, np.int64), np.empty(SHARED_BANKS, np.int64))
     return result._replace(lines=result.lines[:used].copy())
 
 
@@ -93,9 +89,7 @@ def _coalesce(requests: Any, listed: Any, out: Coalesced, words: Any, banks: Any
 
 @helper
 def _address(request: Any, listed: Any, lane: int) -> int:
-    address: int = (
-        listed[request.listed_begin + lane] if request.is_listed else request.address + lane * request.stride
-    )
+    address: int = listed[request.listed_begin + lane] if request.is_listed else request.address + lane * request.stride
     return address
 
 

@@ -79,9 +79,7 @@ def _load(launch: Launch, program: Program) -> _Loaded:
         pieces.append(coalesce(rows, np.flatnonzero(has_access[stream]), stream, masks, program))
         threads += trace.count_threads(program, stream, masks)
     coalesced = Coalesced(*map(np.concatenate, zip(*pieces, strict=True)))
-    return _Loaded(
-        trace.group_warps(np.concatenate(runs), launch), np.concatenate(streams), coalesced, threads
-    )
+    return _Loaded(trace.group_warps(np.concatenate(runs), launch), np.concatenate(streams), coalesced, threads)
 
 
 def _workloads(
@@ -112,9 +110,7 @@ def _workloads(
     return workloads, twins
 
 
-def _accesses(
-    program: Program, loaded: _Loaded, stream: Any, warp_sms: Any, l1_bytes: int
-) -> tuple[Any, Any]:
+def _accesses(program: Program, loaded: _Loaded, stream: Any, warp_sms: Any, l1_bytes: int) -> tuple[Any, Any]:
     """The cost of each access, warp by warp, and where each warp's begin."""
     has_access, coalesced = program.tables.instructions["has_access"], loaded.coalesced
     positions = np.flatnonzero(has_access[stream])

@@ -31,9 +31,7 @@ _DELAY_REASONS = {
 def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
     rows = pa.concat_tables(launch.trace(_COLUMNS))
     pcs = rows["pc"].to_numpy()
-    stand_ins = (
-        None if len(launch.instructions) else [{"pc": at, "sass": _NO_CODE} for at in np.unique(pcs).tolist()]
-    )
+    stand_ins = None if len(launch.instructions) else [{"pc": at, "sass": _NO_CODE} for at in np.unique(pcs).tolist()]
     program = Program.decode(launch, gpu, stand_ins)
     launch.notes.clear()  # they speak of a timing model
     warps = trace.group_warps(trace.runs_of(rows), launch)
@@ -68,9 +66,7 @@ def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
         charges=charges,
         schedulers=schedulers,
         threads=None,
-        threads_predicated_on=trace.count_threads(
-            program, stream, warps.arranged(trace.masks_of(rows, launch))
-        ),
+        threads_predicated_on=trace.count_threads(program, stream, warps.arranged(trace.masks_of(rows, launch))),
         states=states_of,
     )
 
@@ -78,13 +74,9 @@ def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
 def _placement(launch: Launch, gpu: Gpu, warps: trace.Warps) -> Any:
     if warps.records["smsp"][0] == NONE:
         warps.records["smsp"] = warps.records["number"] % gpu.arch.schedulers
-        launch.notes.append(
-            f"The trace names no schedulers, so warp w was put on SMSP w mod {gpu.arch.schedulers}."
-        )
+        launch.notes.append(f"The trace names no schedulers, so warp w was put on SMSP w mod {gpu.arch.schedulers}.")
     if warps.sms[0] == NONE and len(warps.block_bounds) > 2:
-        launch.notes.append(
-            f"The trace names no SMs, so its blocks were spread over the {gpu.sms} of {gpu.name}."
-        )
+        launch.notes.append(f"The trace names no SMs, so its blocks were spread over the {gpu.sms} of {gpu.name}.")
     return place_warps(warps, gpu.sms)
 
 
@@ -93,9 +85,7 @@ def _states(launch: Launch, program: Program, records: Any, stream: Any, cycles:
     gaps = np.diff(cycles, prepend=0) - 1
     gaps[records["begin"]] = 0
     if (gaps < 0).any():
-        raise NotReplayableError(
-            "the issue cycles of a warp do not rise from row to row. Sort its rows by cycle."
-        )
+        raise NotReplayableError("the issue cycles of a warp do not rise from row to row. Sort its rows by cycle.")
     previous, code = np.roll(stream, 1), program.tables.instructions
     is_stated = stated != NONE
     has_stall_counts = program.has_control_bits
@@ -147,7 +137,5 @@ def _sampler_shares(states: Any, records: Any, warp_schedulers: Any) -> Any:
         resident = np.searchsorted(starts, moments, "right") - np.searchsorted(ends, moments, "right")
         accrued = np.concatenate([[0], np.cumsum(np.diff(moments) / resident[:-1].clip(min=1))])
         start = states["start_cycle"][own] - origin
-        shares[own] = np.interp(start + states["cycles"][own], moments, accrued) - np.interp(
-            start, moments, accrued
-        )
+        shares[own] = np.interp(start + states["cycles"][own], moments, accrued) - np.interp(start, moments, accrued)
     return shares

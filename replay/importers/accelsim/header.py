@@ -27,9 +27,7 @@ class Header:
     block: tuple[int, ...]
     lines: int
     grouped: bool
-    leading_fields: (
-        int  # before a record's pc: block, warp, placement and source line, as the version has them
-    )
+    leading_fields: int  # before a record's pc: block, warp, placement and source line, as the version has them
 
     @property
     def warps_per_block(self) -> int:
@@ -63,9 +61,7 @@ def parse_header(head: str) -> Header:
         end += 1
     grid, block = (_dimensions(key, fields, places.get(key, end)) for key in ("grid dim", "block dim"))
     if math.prod(block) > _MAX_BLOCK_THREADS or math.prod(grid) > _MAX_BLOCKS:
-        raise InputError(
-            "No GPU can run a launch of this shape. Correct the header.", line=places["block dim"]
-        )
+        raise InputError("No GPU can run a launch of this shape. Correct the header.", line=places["block dim"])
 
     body = lines[end:]
     grouped = any(line.startswith("#BEGIN_TB") for line in body)
@@ -84,7 +80,5 @@ def _dimensions(key: str, fields: dict[str, str], line: int) -> tuple[int, ...]:
     sides = tuple(map(int, match.groups())) if match else (0,)
     if not all(sides):
         found = quoted(fields[key]) if key in fields else "none"
-        raise InputError(
-            f"The header needs a line `-{key} = (x,y,z)`, and has {found}. Correct it.", line=line
-        )
+        raise InputError(f"The header needs a line `-{key} = (x,y,z)`, and has {found}. Correct it.", line=line)
     return sides

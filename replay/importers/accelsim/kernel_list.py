@@ -28,15 +28,11 @@ def listed_traces(file: InputFile) -> Iterator[InputFile | InputError]:
             message = f"{quoted(name)} is not the name of a trace in the list's own folder. Correct the line."
             yield InputError(message, line=number)
             continue
-        candidates = (
-            file.path.parent / found for found in (name, *(match["stem"] + end for end in _ENDINGS))
-        )
+        candidates = (file.path.parent / found for found in (name, *(match["stem"] + end for end in _ENDINGS)))
         if path := next((path for path in candidates if path.is_file()), None):
             yield InputFile(path, str(Path(file.name).parent / path.name))
         else:
-            yield InputError(
-                f"The listed trace {quoted(name)} is missing. Copy it, or remove the line.", line=number
-            )
+            yield InputError(f"The listed trace {quoted(name)} is missing. Copy it, or remove the line.", line=number)
 
 
 def launch_key(path: Path) -> Path:

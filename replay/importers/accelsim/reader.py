@@ -33,9 +33,7 @@ def read(file: InputFile, out: PartWriter) -> None:
     _check_complete(endings, header)
     out.columns("instructions", kernel_id, code.columns())
     if code.has_colliding_offsets:
-        out.note(
-            f"Several functions share offsets. The later ones are stored at multiples of {FUNCTION_SPACING:#x}."
-        )
+        out.note(f"Several functions share offsets. The later ones are stored at multiples of {FUNCTION_SPACING:#x}.")
 
 
 def _add_kernel(header: Header, out: PartWriter) -> int:
@@ -71,9 +69,7 @@ def _columns(chunk: Chunk, pcs: Any) -> dict[str, pa.Array]:
         "mask": pa.array(records["mask"].astype(np.uint64)),
         "address": pa.array(records["address"].astype(np.uint64), mask=not_strided),
         "stride": pa.array(records["stride"].copy(), mask=not_strided),
-        "addresses": pa.ListArray.from_arrays(
-            offsets, addresses, mask=pa.array(records["form"] != Form.LISTED)
-        ),
+        "addresses": pa.ListArray.from_arrays(offsets, addresses, mask=pa.array(records["form"] != Form.LISTED)),
     }
 
 

@@ -53,9 +53,7 @@ def read_chunks(file: InputFile, header: Header) -> Iterator[Chunk]:
             raise cut_short("it ends in the middle of a line", line)
         if fault:
             shown = quoted(text.split(b"\n")[line - first_line].decode(errors="replace").strip())
-            raise InputError(
-                f"{_FAULTS[fault].format(line=shown)} Correct the line, or trace again.", line=line
-            )
+            raise InputError(f"{_FAULTS[fault].format(line=shown)} Correct the line, or trace again.", line=line)
         if state["records"]:
             yield Chunk(text, records[: state["records"]], listed[: state["listed"]])
     if state["in_block"]:

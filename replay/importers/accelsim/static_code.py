@@ -62,16 +62,12 @@ class StaticCode:
         tail = fields[3 + results + sources :]
         registers = fields[1 : 1 + results] + fields[3 + results : 3 + results + sources]
         operands = ["RZ" if register == "R255" else register for register in registers]
-        if opcode.startswith(
-            "DEPBAR"
-        ):  # its immediate, where the version records one, is the count it allows
+        if opcode.startswith("DEPBAR"):  # its immediate, where the version records one, is the count it allows
             operands = ["SB0", hex(int(tail[1])) if len(tail) > 1 and tail[1].isdecimal() else "0x0"]
         sass = f"{opcode} {', '.join(operands)}".strip()
         instruction = parse(sass)
         if instruction is None or instruction.opcode != opcode:
-            raise InputError(
-                f"{quoted(opcode)} is not an opcode. Correct the line.", line=int(record["line"])
-            )
+            raise InputError(f"{quoted(opcode)} is not an opcode. Correct the line.", line=int(record["line"]))
         offset = int(record["pc"])
         pc = offset + FUNCTION_SPACING * self._at_offset[offset]
         self._at_offset[offset] += 1

@@ -77,6 +77,4 @@ class CodeReader:
                 row = (start + offset, text, instruction.opcode, function.name, target)
                 rows[start + offset] = (*row, *control.from_encoding(high_word))
         names = ("pc", "sass", "opcode", "function", "target_pc", *control.Control._fields)
-        return {
-            name: list(values) for name, values in zip(names, zip(*rows.values(), strict=True), strict=True)
-        }
+        return {name: list(values) for name, values in zip(names, zip(*rows.values(), strict=True), strict=True)}

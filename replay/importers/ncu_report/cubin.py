@@ -1,11 +1,7 @@
 """Take functions out of a cubin, which is an ELF image."""
 
 import io
-from typing import NamedTuple
-
-from elftools.elf.elffile import ELFFile
-from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import SymbolTableSection
+from typing import Any, NamedTuple
 
 from replay.errors import NotReplayableError
 from replay.sass.control import INSTRUCTION_BYTES
@@ -20,7 +16,7 @@ class Function(NamedTuple):
 class Cubin:
     def __init__(self, image: bytes) -> None:
         self._image = image
-        self._elf: ELFFile | None = None
+        self._elf: Any = None
         self._functions: dict[str, Function | None] = {}
 
     def function(self, name: str) -> Function | None:
@@ -32,7 +28,10 @@ class Cubin:
         return self._functions[name]
 
     def _read(self, name: str) -> Function | None:
-        elf = self._elf = self._elf or ELFFile(io.BytesIO(self._image))
+        from elftools.elf.elffile import ELFFile  # slow to load, and most inputs have no cubin
+
+        self._elf = self._elf or ELFFile(io.BytesIO(self._image))
+        elf: Any = self._elf
         section = elf.get_section_by_name(f".text.{name}")
         if section is None:
             return None
@@ -43,7 +42,7 @@ class Cubin:
         table = elf.get_section_by_name(".symtab")
         for prefix in (".rel", ".rela"):
             relocations = elf.get_section_by_name(f"{prefix}.text.{name}")
-            if isinstance(relocations, RelocationSection) and isinstance(table, SymbolTableSection):
+            if relocations is not None and table is not None:
                 for relocation in relocations.iter_relocations():
                     symbols[relocation["r_offset"]] = table.get_symbol(relocation["r_info_sym"]).name
         return Function(name, code, symbols)

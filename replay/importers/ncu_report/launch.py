@@ -1,5 +1,6 @@
 """Decode one kernel result into plain values."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,9 +45,7 @@ class Launch:
         """The address of the kernel's first instruction."""
         addresses = self.function_addresses
         named = [address for address in addresses if self.module.functions.get(address) == self.mangled_name]
-        counted = self.per_pc.get("inst_executed") or [
-            min(values) for values in self.per_pc.values() if values
-        ]
+        counted = self.per_pc.get("inst_executed") or [min(values) for values in self.per_pc.values() if values]
         return min(named or addresses or counted or [0])
 
 
@@ -65,7 +64,17 @@ def decode_launch(frame: memoryview, report: Report) -> Launch:
         if metric.name >= len(report.metric_names):
             raise damaged("a metric has no name, as when the end of the file is lost")
         _add_metric(launch, report.metric_names[metric.name], metric)
+    _grid_in_blocks(launch)
     return launch
+
+
+def _grid_in_blocks(launch: Launch) -> None:
+    """Reports of 2019 give the grid in threads."""
+    shape = launch.shape
+    if len(shape) == 6 and all(shape.values()):
+        blocks = {f"grid_{axis}": shape[f"grid_{axis}"] // shape[f"block_{axis}"] for axis in "xyz"}
+        if math.prod(blocks.values()) == launch.whole_number("launch__grid_size"):
+            shape.update(blocks)
 
 
 def _add_metric(launch: Launch, name: str, metric: Any) -> None:

@@ -38,9 +38,7 @@ def disassemble(functions: list[bytes], capability: int) -> list[list[str]]:
 def _run(code: bytes, capability: int) -> str:
     program = find_nvdisasm()
     if program is None:
-        raise NotReplayableError(
-            "nvdisasm was not found. Install nvidia-cuda-nvdisasm, or put it on the PATH."
-        )
+        raise NotReplayableError("nvdisasm was not found. Install nvidia-cuda-nvdisasm, or put it on the PATH.")
     # From Hopper on, the `a` target adds instructions such as HGMMA to the plain one.
     targets = [f"SM{capability}a", f"SM{capability}"] if capability >= 90 else [f"SM{capability}"]
     with tempfile.TemporaryDirectory(prefix="replay-") as folder:
@@ -58,9 +56,7 @@ def _run(code: bytes, capability: int) -> str:
             except subprocess.TimeoutExpired as error:
                 raise NotReplayableError(f"nvdisasm did not finish in {_TIMEOUT_SECONDS} s.") from error
             except OSError as error:
-                raise NotReplayableError(
-                    f"nvdisasm cannot be run ({error.strerror}). Install it again."
-                ) from error
+                raise NotReplayableError(f"nvdisasm cannot be run ({error.strerror}). Install it again.") from error
             if done.returncode == 0:
                 return done.stdout.decode(errors="replace")
     complaint = " ".join(done.stderr.decode(errors="replace").split())[:200]

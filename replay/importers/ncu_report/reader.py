@@ -18,9 +18,7 @@ def read(file: InputFile, out: PartWriter, *, with_code: bool = True) -> None:
     report = split_report(file.read_bytes())
     if not report.results:
         held = "only ranges or graphs, which are not read" if report.range_results else "no kernel launch"
-        raise InputError(
-            f"The report holds {held}. Profile again with `--replay-mode kernel`, and check its filters."
-        )
+        raise InputError(f"The report holds {held}. Profile again with `--replay-mode kernel`, and check its filters.")
     code, left_out = CodeReader(), set()
     pending: list[tuple[dict[str, Any], Placed, int]] = []
     for index, frame in enumerate(report.results):
@@ -53,9 +51,7 @@ def _request_code(launch: Launch, code: CodeReader) -> Placed:
         raise NotReplayableError("the report has no per-instruction counts. Add `--section SourceCounters`.")
     if launch.capability is None:
         raise NotReplayableError("the report does not name its compute capability.")
-    return code.request(
-        launch.module, launch.mangled_name, launch.entry, launch.function_addresses, launch.capability
-    )
+    return code.request(launch.module, launch.mangled_name, launch.entry, launch.function_addresses, launch.capability)
 
 
 def _kernel_columns(launch: Launch) -> dict[str, Any]:
@@ -79,15 +75,11 @@ def _write_values(launch: Launch, kernel_id: int, out: PartWriter) -> None:
     _write(out, "counters", kernel_id, ("metric", "value"), launch.numbers)
     _write(out, "text_values", kernel_id, ("metric", "text"), list(launch.texts.items()))
     per_pc = [
-        (name, address - entry, value)
-        for name, values in launch.per_pc.items()
-        for address, value in values.items()
+        (name, address - entry, value) for name, values in launch.per_pc.items() for address, value in values.items()
     ]
     _write(out, "pc_values", kernel_id, ("metric", "pc", "value"), per_pc)
     per_unit = [
-        (name, index, *instance)
-        for name, values in launch.per_unit.items()
-        for index, instance in enumerate(values)
+        (name, index, *instance) for name, values in launch.per_unit.items() for index, instance in enumerate(values)
     ]
     _write(out, "unit_values", kernel_id, ("metric", "instance", "label", "value"), per_unit)
 

@@ -21,9 +21,7 @@ def complete_code(code: Columns, loaded: LoadedTable) -> None:
     for row, text in enumerate(code["sass"].to_pylist()):
         instruction = parse(text or "")
         if instruction is None:
-            raise loaded.error(
-                f"{quoted(text or '')} is not an instruction. Write it like `FADD R0, R1, R2`.", row
-            )
+            raise loaded.error(f"{quoted(text or '')} is not an instruction. Write it like `FADD R0, R1, R2`.", row)
         opcodes.append(instruction.opcode)
     code["opcode"] = pa.array(opcodes, pa.string())
     _check_all_or_none(code, "stall_count", loaded)
@@ -44,9 +42,7 @@ def check_trace(trace: Columns, code: Columns | None, loaded: LoadedTable) -> No
         if pc.any(unknown).as_py():
             row = first_row(unknown)
             reason = quoted(trace["reason"][row].as_py())
-            raise loaded.error(
-                f"{reason} is not a stall reason. Use one of {', '.join(REASON_NAMES[1:])}.", row
-            )
+            raise loaded.error(f"{reason} is not a stall reason. Use one of {', '.join(REASON_NAMES[1:])}.", row)
     if "addresses" in trace:
         _check_address_counts(trace, loaded)
 
@@ -56,9 +52,7 @@ def _check_all_or_none(columns: Columns, name: str, loaded: LoadedTable) -> None
         is_null, kernels = np.asarray(columns[name].is_null()), np.asarray(columns["kernel_id"])
         lacking = is_null & np.isin(kernels, np.unique(kernels[~is_null]))
         if lacking.any():
-            message = (
-                f"`{name}` is empty here and given in other rows of the launch. Give it in all, or in none."
-            )
+            message = f"`{name}` is empty here and given in other rows of the launch. Give it in all, or in none."
             raise loaded.error(message, first_row(lacking))
 
 
@@ -81,11 +75,7 @@ def _check_address_counts(trace: Columns, loaded: LoadedTable) -> None:
     wrong = (counts > 0) & (counts != lanes)
     if trace["addresses"].flatten().null_count:
         wrong[
-            np.asarray(pc.list_parent_indices(trace["addresses"]))[
-                np.asarray(trace["addresses"].flatten().is_null())
-            ]
+            np.asarray(pc.list_parent_indices(trace["addresses"]))[np.asarray(trace["addresses"].flatten().is_null())]
         ] = True
     if wrong.any():
-        raise loaded.error(
-            "`addresses` needs one address for each lane of `mask`. Correct either.", first_row(wrong)
-        )
+        raise loaded.error("`addresses` needs one address for each lane of `mask`. Correct either.", first_row(wrong))

@@ -77,9 +77,7 @@ def _plain(values: pa.Array, *, is_text: bool) -> pa.Array:
     if values.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return values
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
-    return pc.if_else(
-        pc.equal(text, "") if is_text else pc.is_in(pc.utf8_lower(text), _NULL_SPELLINGS), None, text
-    )
+    return pc.if_else(pc.equal(text, "") if is_text else pc.is_in(pc.utf8_lower(text), _NULL_SPELLINGS), None, text)
 
 
 def _printed_floats(text: pa.Array, column: Column, loaded: LoadedTable) -> tuple[pa.Array, pa.Array]:
@@ -89,9 +87,7 @@ def _printed_floats(text: pa.Array, column: Column, loaded: LoadedTable) -> tupl
     has_comma = any("," in cell for cell in cells if cell)
     with loaded.file.named_in_errors():
         mark = numbers.decide_decimal_mark(filter(None, printed), None if has_comma else ".")
-        readings = [
-            numbers.read_number(cell, mark, column.name) if cell else (None, None) for cell in printed
-        ]
+        readings = [numbers.read_number(cell, mark, column.name) if cell else (None, None) for cell in printed]
     values, roundings = (pa.array([reading[index] for reading in readings], pa.float64()) for index in (0, 1))
     return values, roundings
 
@@ -123,13 +119,9 @@ def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
         return values.cast(kind, safe=not pa.types.is_floating(kind))
     if pa.types.is_list(kind):
         lists = pc.split_pattern_regex(pc.utf8_trim(values, "[]() "), r"[\s,;]+")
-        return pa.ListArray.from_arrays(
-            lists.offsets, _cast(lists.values, kind.value_type), mask=lists.is_null()
-        )
+        return pa.ListArray.from_arrays(lists.offsets, _cast(lists.values, kind.value_type), mask=lists.is_null())
     if pa.types.is_boolean(kind):
-        spellings = [
-            None if cell is None else re.sub(r"\.0$", "", cell.lower()) for cell in values.to_pylist()
-        ]
+        spellings = [None if cell is None else re.sub(r"\.0$", "", cell.lower()) for cell in values.to_pylist()]
         if not _BOOLEANS.keys() >= set(filter(None, spellings)):
             raise pa.ArrowInvalid
         return pa.array([spelling and _BOOLEANS[spelling] for spelling in spellings], kind)
@@ -158,6 +150,4 @@ def _check_limits(values: pa.Array, column: Column, loaded: LoadedTable) -> None
     for broken, allowed in tests:
         if pc.any(broken).as_py():
             row = first_row(broken.fill_null(False))
-            raise loaded.error(
-                f"`{column.name}` is {values[row].as_py()!r}, and must be {allowed}. Correct it.", row
-            )
+            raise loaded.error(f"`{column.name}` is {values[row].as_py()!r}, and must be {allowed}. Correct it.", row)

@@ -87,9 +87,7 @@ def _parquet(file: InputFile) -> pq.ParquetFile:
 
 
 def _damaged(file: InputFile, error: Exception) -> InputError:
-    return InputError(
-        f"The Parquet file is cut short or damaged ({error}). Write it again.", source=file.name
-    )
+    return InputError(f"The Parquet file is cut short or damaged ({error}). Write it again.", source=file.name)
 
 
 def _regular_csv(text: str, header: delimited.Header) -> tuple[pa.Table, Any] | None:

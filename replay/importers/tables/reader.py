@@ -60,9 +60,7 @@ def _typed(name: str, file: InputFile, out: PartWriter) -> _Typed:
         known.update({column: tables()["instructions"].columns[column] for column in _INLINE_CODE})
     columns, unknown = typed_columns(loaded, known)
     if unknown := [column for column in unknown if column and not column.startswith(("__index", "Unnamed"))]:
-        out.note(
-            f"{file.path.name}: the {name} table has no column {', '.join(map(repr, unknown))}; it was not kept."
-        )
+        out.note(f"{file.path.name}: the {name} table has no column {', '.join(map(repr, unknown))}; it was not kept.")
     if name == "counters":
         _to_base_units(columns)
         if loaded.lines is not None:
@@ -75,16 +73,14 @@ def _to_base_units(counters: dict[str, pa.Array]) -> None:
         units = [parse_unit(unit or "") for unit in counters["unit"].to_pylist()]
         counters["unit"] = pa.array([unit.base or None for unit in units], pa.string())
         for name in counters.keys() & {"value", "rounding"}:
-            counters[name] = pc.multiply(
-                counters[name], pa.array([unit.factor for unit in units], pa.float64())
-            )
+            counters[name] = pc.multiply(counters[name], pa.array([unit.factor for unit in units], pa.float64()))
 
 
 def _move_inline_code(given: dict[str, _Typed]) -> None:
     trace = given["warp_traces"]
-    inline = {name: trace.columns.pop(name) for name in _INLINE_CODE if name in trace.columns}
+    inline: dict[str, pa.Array] = {name: trace.columns.pop(name) for name in _INLINE_CODE if name in trace.columns}
     if inline and "instructions" not in given:
-        keys = {name: trace.columns[name] for name in ("kernel_id", "pc") if name in trace.columns}
+        keys: dict[str, pa.Array] = {name: trace.columns[name] for name in ("kernel_id", "pc") if name in trace.columns}
         rows = pa.table({**keys, **inline})
         firsts = np.flatnonzero(~rows.to_pandas().duplicated().to_numpy())
         lines = None if trace.loaded.lines is None else trace.loaded.lines[firsts]
@@ -112,7 +108,5 @@ def _renumber(typed: _Typed, own_ids: pa.Array, first_id: int) -> None:
     if positions.null_count:
         row = first_row(positions.is_null())
         stated = typed.columns["kernel_id"][row].as_py()
-        raise typed.loaded.error(
-            f"No launch has the `kernel_id` {stated}. Correct it, or add it to `kernels`.", row
-        )
+        raise typed.loaded.error(f"No launch has the `kernel_id` {stated}. Correct it, or add it to `kernels`.", row)
     typed.columns["kernel_id"] = pc.add(positions.cast(pa.int64()), first_id)

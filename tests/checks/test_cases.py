@@ -1,0 +1,71 @@
+"""Run each case of cases.toml as an input of its own, all in one session."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from support import SAMPLES
+
+import replay
+from replay.sql import catalog
+
+BY_CHECK = tomllib.loads(Path(__file__).with_name("cases.toml").read_text())
+CASES = {f"{check}-{number}": (check, case) for check, cases in BY_CHECK.items() for number, case in enumerate(cases)}
+
+
+def case_text(case):
+    if "dispatches" in case:
+        method = f"k__k1_{case.get('device', 'Tahiti')}1"
+        header = "Method, GlobalWorkSize, WorkGroupSize, Time, Wavefronts, ALUInsts"
+        return "\n".join([header, *(f"{method}, {row}" for row in case["dispatches"])])
+    if "per_pc" in case:
+        return "\n".join(["metric,pc,value", *case["per_pc"]])
+    text = case.get("lines") or (SAMPLES / case["sample"]).read_text()
+    for metric, factor in case.get("scale", {}).items():
+        line = re.search(rf"^{re.escape(metric)} .* (\S+)$", text, re.MULTILINE)
+        text = text.replace(line[0], f"{metric} {float(line[1]) * factor:.2f}")
+    return text
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    root = tmp_path_factory.mktemp("cases")
+    for name, (_, case) in CASES.items():
+        (root / name).mkdir()
+        (root / name / "input").write_text(case_text(case) + "\n")
+        if "shape" in case:
+            (root / name / "kernels").write_text(f"name,grid_x,block_x\nk,{case['shape']}\n")
+    with replay.open(root) as profile:
+        found = profile.sql("FROM check_results JOIN kernels USING (kernel_id) ORDER BY verdict_rank(verdict)")
+    found["case"] = [Path(source).relative_to(root).parts[0] for source in found["source"]]
+    return found.groupby(["case", "check_id"]).first().to_dict("index")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(results, name):
+    check, case = CASES[name]
+
+    result = results.get((name, check), {"verdict": "none"})
+
+    assert result["verdict"] == case["verdict"]
+    if case["verdict"] in ("error", "warning", "explained"):
+        assert case.get("says", "") in result["message"]
+        assert re.search(r"\d", result["message"]), "a message gives the user's numbers"
+
+
+@pytest.mark.parametrize("check", catalog.checks().values(), ids=lambda check: check.name)
+def test_every_check_has_a_full_header_and_a_case_each_way(check):
+    verdicts = {case["verdict"] for case in BY_CHECK[check.name]}
+
+    assert verdicts & {"error", "warning", "explained"}
+    assert verdicts & {"passed", "none"}
+    assert check.summary.endswith(".")
+    assert "What to do" in check.sections
+    assert ("Why it looks wrong" if "explained" in verdicts else "Why it must hold") in check.sections
+    assert set(check.listed("follows")) <= set(catalog.checks())
+    assert ("grade" in check.fields) == ("deviation" in check.code)
+
+
+def test_no_check_file_is_lost_in_an_unknown_family():
+    assert len(list((catalog.QUERIES / "checks").rglob("*.sql"))) == len(catalog.checks())

@@ -1,0 +1,42 @@
+import tomllib
+
+import pytest
+
+import replay
+from replay.arch.architecture import DATA, architecture_names
+from replay.arch.gpu import find_gpu, product_in, products
+
+
+@pytest.mark.parametrize("name", architecture_names())
+def test_every_value_stands_once_under_a_known_source(name):
+    groups = tomllib.loads((DATA / f"{name}.toml").read_text())
+    groups.pop("parent", None)
+    keys = [key for group in groups.values() for key in group]
+
+    assert set(groups) <= set(tomllib.loads((DATA / "sources.toml").read_text()))
+    assert len(keys) == len(set(keys))
+    assert find_gpu(name).arch.name == name
+    assert products()[find_gpu(name).arch.typical_product].sms > 0
+
+
+@pytest.mark.parametrize(
+    ("device", "product"),
+    [
+        ("NVIDIA A100-PCIE-40GB", "a100"),
+        ("NVIDIA A10", "a10"),
+        ("H100 PCIe", "h100pcie"),
+        ("GeForce RTX 2080 Ti", "rtx2080ti"),
+    ],
+)
+def test_device_names_find_their_product(device, product):
+    assert product_in(device).name == product
+
+
+@pytest.mark.parametrize("name", ["sm_86", "sm86", "8.6", "SM_87"])
+def test_spellings_of_an_architecture(name):
+    assert find_gpu(name).arch.name == "sm_86"
+
+
+def test_an_unknown_gpu_is_refused_with_the_choices():
+    with pytest.raises(replay.UsageError, match=r"voodoo.*sm_86.*a100"):
+        find_gpu("voodoo")

@@ -1,0 +1,123 @@
+"""Replay from counts, on reports assembled around the samples' cubin and on code written here."""
+
+import pandas as pd
+import pytest
+from support import SAMPLES, reason_cycles, rows
+from support.reports import ENTRY, report, sample_launch
+
+from replay.arch.gpu import find_gpu
+from replay.engine.reconstructed.rebuild import BUDGET_INSTRUCTIONS
+
+SUMMARY = "SELECT basis, cycles, warp_instructions, replayed_warp_instructions FROM replay_kernels"
+LAUNCH_CYCLES = find_gpu("a40").arch.kernel_launch_cycles
+
+
+@pytest.mark.parametrize("sample", ["fp64", "hmma", "divergent", "barriers"])
+def test_counts_alone_give_what_the_trace_gives(write, sample):
+    trace, counts = SAMPLES / "traces" / sample, write("r.ncu-rep", report([sample_launch(sample)]))
+
+    [(_, traced_cycles, instructions, _)], [(basis, cycles, counted, _)] = rows(SUMMARY, trace), rows(SUMMARY, counts)
+
+    assert (basis, counted) == ("reconstructed", instructions)
+    assert cycles == pytest.approx(traced_cycles, rel=0.05)
+    traced, rebuilt = reason_cycles(trace), reason_cycles(counts)
+    assert sum(min(cycles, rebuilt.get(reason, 0)) for reason, cycles in traced.items()) > 0.9 * sum(traced.values())
+
+
+@pytest.mark.parametrize(("blocks_times", "loops_times"), [(21, 10**7), (21 * 10**6, 1), (21 * 1000 + 5, 10**4)])
+def test_a_long_fp64_kernel_is_extrapolated_to_the_pipe_s_limit(write, blocks_times, loops_times):
+    launch = sample_launch("fp64", blocks_times=blocks_times, loops_times=loops_times)
+
+    [(_, cycles, instructions, replayed)] = rows(SUMMARY, write("r.ncu-rep", report([launch])))
+
+    dfma_per_sm = launch["grid"] * 8 * 32 * 4 * loops_times / 84
+    assert instructions == sum(launch["metrics"]["inst_executed"].values()) > 10**10
+    assert replayed <= 1.3 * BUDGET_INSTRUCTIONS
+    assert cycles == pytest.approx(16 * dfma_per_sm, rel=0.04)
+
+
+def test_one_block_more_than_the_sms_hold_takes_a_second_wave(write):
+    launches = [sample_launch("fp64", blocks_times=21, launch__occupancy_limit_blocks=1) for _ in range(2)]
+    launches[1]["grid"] += 1
+    for metric in ("inst_executed", "thread_inst_executed_true"):
+        launches[1]["metrics"][metric] = {pc: n * 85 // 84 for pc, n in launches[1]["metrics"][metric].items()}
+
+    (_, full, *_), (_, one_more, *_) = rows(SUMMARY, write("r.ncu-rep", report(launches)))
+
+    assert one_more - LAUNCH_CYCLES == pytest.approx(2 * (full - LAUNCH_CYCLES), rel=0.1)
+
+
+def test_the_replay_is_blind_to_timing(write):
+    timed = {
+        "gpc__cycles_elapsed.max": 123456,
+        "gpu__time_duration.sum": 99999,
+        "sm__cycles_active.avg": 1e5,
+        "smsp__pcsamp_interval_cycles": 32,
+        "smsp__pcsamp_sample_count": {ENTRY + 64: 5000},
+        "dram__bytes_read.sum.per_second": 1e11,
+    }
+    plain, with_times = (write(f"{len(m)}.ncu-rep", report([sample_launch("barriers", **m)])) for m in ({}, timed))
+    query = "FROM replay_stalls ORDER BY ALL"
+
+    assert rows(query, plain) == rows(query, with_times)
+
+
+def paths_of(tmp_path, code, warps=8):
+    """`code` has (text, executions) for each instruction. Returns each warp's instructions, by their position."""
+    pcs = [16 * index for index in range(len(code))]
+    pd.DataFrame({"name": ["k"], "grid_x": 1, "block_x": 32 * warps}).to_csv(tmp_path / "kernels.csv", index=False)
+    pd.DataFrame({"pc": pcs, "sass": [text for text, _ in code]}).to_csv(tmp_path / "instructions.csv", index=False)
+    counts = pd.DataFrame({"metric": "inst_executed", "pc": pcs, "value": [count for _, count in code]})
+    counts.to_csv(tmp_path / "pc_values.csv", index=False)
+    return sorted(
+        tuple(path)
+        for (path,) in rows("SELECT list(pc // 16 ORDER BY cycle) FROM issue_events GROUP BY warp", tmp_path)
+    )
+
+
+def branches(then_count, else_count):
+    return [("@P0 BRA 0x30", 8), ("NOP", then_count), ("BRA 0x40", then_count), ("NOP", else_count), ("EXIT", 8)]
+
+
+def test_uniform_branches_exclude_each_other(tmp_path):
+    assert paths_of(tmp_path, branches(2, 6)) == [(0, 1, 2, 4)] * 2 + [(0, 3, 4)] * 6
+
+
+def test_a_divergent_warp_runs_both_sides(tmp_path):
+    assert paths_of(tmp_path, branches(8, 8)) == [(0, 1, 2, 3, 4)] * 8
+
+
+def test_calls_enter_their_function_and_return(tmp_path):
+    code = [
+        ("CALL.REL.NOINC 0x30", 8),
+        ("CALL.REL.NOINC 0x30", 8),
+        ("EXIT", 8),
+        ("NOP", 16),
+        ("RET.REL.NODEC R4 0x0", 16),
+    ]
+
+    assert paths_of(tmp_path, code) == [(0, 3, 4, 1, 3, 4, 2)] * 8
+
+
+def test_nested_loops_keep_their_trip_counts(tmp_path):
+    code = [("NOP", 8), ("NOP", 16), ("@P0 BRA 0x20", 48), ("@P1 BRA 0x10", 16), ("EXIT", 8)]
+
+    assert paths_of(tmp_path, code) == [(0, 1, 2, 2, 2, 3, 1, 2, 2, 2, 3, 4)] * 8
+
+
+def test_cold_code_that_jumps_back_is_no_loop(tmp_path):
+    code = [("@P0 BRA 0x30", 8), ("NOP", 8), ("EXIT", 8), ("NOP", 2), ("BRA 0x10", 2)]
+
+    assert paths_of(tmp_path, code) == [(0, 1, 2)] * 6 + [(0, 3, 4, 1, 2)] * 2
+
+
+def test_the_targets_of_an_indirect_jump_are_found_by_their_counts(tmp_path):
+    code = [("BRX R0 -0x10", 8), ("NOP", 4), ("EXIT", 4), ("NOP", 4), ("EXIT", 4)]
+
+    assert paths_of(tmp_path, code) == [(0, 1, 2)] * 4 + [(0, 3, 4)] * 4
+
+
+def test_recursion_ends(tmp_path):
+    code = [("CALL.REL 0x20", 8), ("EXIT", 8), ("@P0 BRA 0x40", 24), ("CALL.REL 0x20", 16), ("RET.REL R4 0x0", 24)]
+
+    assert sum(map(len, paths_of(tmp_path, code))) == sum(count for _, count in code)

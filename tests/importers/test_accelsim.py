@@ -1,0 +1,118 @@
+import lzma
+
+import pytest
+from support import refusal, rows
+from support.traces import VECTOR_ADD, trace_text
+
+import replay
+from replay.importers import files
+
+BLOCKS = [[VECTOR_ADD, VECTOR_ADD], [VECTOR_ADD, VECTOR_ADD]]
+CLEAN = trace_text(BLOCKS)
+EVENTS = "SELECT warp, pc, cycle FROM issue_events ORDER BY ALL"
+FORMS = {
+    "v1.2": trace_text(BLOCKS, version="1.2"),
+    "v3": trace_text(BLOCKS, version="3"),
+    "v4-with-lines": trace_text(BLOCKS, version="4", lineinfo=True),
+    "raw": trace_text(BLOCKS, raw=True),
+    "raw-with-lines-and-cores": trace_text(BLOCKS, raw=True, lineinfo=True, core=True),
+    "fork-with-a-tail": CLEAN.replace("2000 4 -1", "2000 4 -1 STORE_DATA I32 1 REG0:T0:0x0"),
+    "xz-in-two-streams": lzma.compress(CLEAN[:700].encode()) + lzma.compress(CLEAN[700:].encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "log-above": "tracer: starting\n" + CLEAN,
+    "no-final-newline": CLEAN.rstrip(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_replays_alike(write, form):
+    events = rows(EVENTS, write("clean", CLEAN))
+
+    assert len(events) == 4 * len(VECTOR_ADD)
+    assert rows(EVENTS, write("other", FORMS[form])) == events
+
+
+def test_the_three_address_modes(write):
+    loads = ["0 0x10 0x50 0x20", "1 0x10 8", "2 0x10 64 -48", "2 0x10 8 8"]
+    records = [f"0000 00000007 1 R0 LDG.E 1 R2 4 {addresses}" for addresses in loads]
+    path = write("k.traceg", trace_text([[[*records, "0000 00000000 1 R0 LDG.E 1 R2 4 1 0x0 0", VECTOR_ADD[-1]]]]))
+
+    found = rows("SELECT concat(address, '+', stride, addresses::VARCHAR) FROM warp_traces WHERE pc = 0", path)
+
+    assert [text for (text,) in found] == ["+[16, 80, 32]", "16+8", "+[16, 80, 32]", "16+8", "+"]
+
+
+@pytest.mark.parametrize("chunk_bytes", [61, 1 << 20])
+def test_a_raw_trace_keeps_the_global_half_of_each_ldgsts(write, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(files, "_CHUNK_BYTES", chunk_bytes)
+    halves = [f"0000 ffffffff 0 LDGSTS.E 2 R0 R2 4 1 {address} 4" for address in ("0x40", "0x7f0000000000")]
+    path = write("k.trace", trace_text([[[*halves, *halves, VECTOR_ADD[-1]]] * 3], raw=True))
+
+    assert rows("SELECT address, count(*) FROM warp_traces WHERE pc = 0 GROUP BY ALL", path) == [(0x7F0000000000, 6)]
+
+
+def test_a_callee_s_offsets_do_not_overwrite_the_kernel_s(write):
+    path = write("k.traceg", trace_text([[[VECTOR_ADD[0], "0000 ffffffff 1 R4 FMUL 1 R4 0", VECTOR_ADD[-1]]]]))
+
+    assert rows("SELECT pc, opcode FROM instructions ORDER BY pc", path) == [(0, "MOV"), (96, "EXIT"), (2**32, "FMUL")]
+
+
+def test_junk_in_the_header_is_noted_and_the_body_is_read(write):
+    path = write("k.traceg", CLEAN.replace("nregs = 16", "nregs = 21955").replace("version = 80", "version = 0"))
+
+    assert rows("SELECT count(*) FROM import_notes", path) == [(2,)]
+    assert rows("SELECT warp_instructions FROM replay_kernels", path) == [(28,)]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_no_cut_passes(write, raw):
+    text = trace_text(BLOCKS, raw=raw)
+    last_needed = text.rindex("EXIT 0 0") + len("EXIT 0") if raw else text.rindex("#END_TB")
+    folder = write("whole.traceg", text).parent
+    cuts = [write(f"cut-{end}.traceg", text[:end]) for end in range(0, last_needed + 1, 13)]
+
+    with replay.open(folder, strict=False) as profile:
+        assert len(profile.kernels) == 1
+        assert len(profile.problems) == len(cuts)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("0x7f0000001000", "zzzz", "addresses"),
+        ("0040 ffffffff 1 R0 FADD 2", "0040 ffffffff 1 R0 FADD 9", "Cannot read"),
+        ("1 R6 S2R", "1 R6 s2r!", "not an opcode"),
+        ("warp = 1", "warp = 2", "outside the launch"),
+        ("thread block = 1,0,0", "thread block = 1,1,0", "outside the launch"),
+        ("-block dim = (64,1,1)", "-block dim = (64,0,1)", "block dim"),
+    ],
+)
+def test_a_bad_line_is_named(write, old, new, complaint):
+    error = refusal(write("k.traceg", CLEAN.replace(old, new, 1)))
+
+    assert error.line == CLEAN[: CLEAN.index(old)].count("\n") + 1
+    assert complaint in error.message
+
+
+def test_a_kernel_list_gives_the_order_and_finds_grouped_and_compressed_files(write):
+    write("run/kernel-2.traceg.xz", lzma.compress(CLEAN.encode()))
+    write("run/kernel-1.traceg", CLEAN)
+    write("run/kernel-1.trace", FORMS["raw"])
+    listing = write("run/kernelslist.g", "MemcpyHtoD,0x7f00,400\nkernel-2.traceg\nkernel-1.traceg\n")
+
+    for path in (listing, listing.parent):
+        assert rows("SELECT parse_filename(source) FROM kernels ORDER BY kernel_id", path) == [
+            ("kernel-2.traceg.xz",),
+            ("kernel-1.traceg",),
+        ]
+
+
+@pytest.mark.parametrize("entry", ["kernel-9.traceg", "../outside.traceg"])
+def test_a_listed_file_that_is_missing_or_elsewhere_is_a_problem(write, entry):
+    write("outside.traceg", CLEAN)
+    write("run/kernel-1.traceg", CLEAN)
+
+    analysis = replay.analyze(write("run/kernelslist.g", f"kernel-1.traceg\n{entry}\n"))
+
+    assert (len(analysis.kernels), list(analysis.problems["line"])) == (1, [2])

@@ -1,0 +1,264 @@
+"""A plain scheduler that looks at every warp in every cycle. The compiled one must agree with it, event for event."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from replay.engine.sm.layout import LANES_PER_SCHEDULER, NONE, Action, Delay, Order, Resource, Unit
+
+QUEUES = {
+    Resource.LG_QUEUE: "lg_throttle",
+    Resource.MIO_QUEUE: "mio_throttle",
+    Resource.TEX_QUEUE: "tex_throttle",
+    Resource.GMMA_QUEUE: "gmma",
+}
+DELAYS = {Delay.FIXED: "wait", Delay.LONG: "long_scoreboard", Delay.SHORT: "short_scoreboard", Delay.GMMA: "gmma"}
+PRECEDENCE = (
+    *("wait", "barrier", "membar", "sleeping", "branch_resolving", "no_instruction"),
+    *("long_scoreboard", "short_scoreboard", "gmma", "imc_miss"),
+)
+
+
+def plain(record):
+    return SimpleNamespace(**{name: record[name].tolist() for name in record.dtype.names})
+
+
+@dataclass(eq=False)
+class Warp:
+    index: int
+    block: list
+    smsp: int
+    lane: int
+    path: list
+    accesses: object
+    row: int = 0
+    wait_row: int = 0
+    last_issue: int = -1
+    blocked_until: dict = field(default_factory=dict)
+    results: dict = field(default_factory=lambda: defaultdict(list))  # slot -> (cycle, delay) of each producer
+    reads: dict = field(default_factory=lambda: defaultdict(list))
+    stores_left: int = 0
+    stores_done: int = 0
+    copies_done: int = 0
+    retires_at: float = math.inf
+    retired: bool = False
+
+
+@dataclass
+class Scheduler:
+    lanes: dict = field(default_factory=dict)
+    pipe_free: dict = field(default_factory=lambda: defaultdict(int))
+    departures: dict = field(default_factory=lambda: defaultdict(list))
+    bank_free: list = field(default_factory=lambda: [0, 0])
+    dispatch_free: int = 0
+    last_lane: int = -1
+    greedy_warp: Warp | None = None
+
+
+class ReferenceSm:
+    """`cycles` maps each warp to its (cycle, reason, row) in every cycle of its life."""
+
+    def __init__(self, tables, workload):
+        self.code, self.operands = [plain(record) for record in tables.instructions], tables.operands.tolist()
+        self.work, self.machine = workload, plain(workload.machine)
+        self.schedulers = [Scheduler() for _ in range(self.machine.schedulers)]
+        self.blocks_left = list(zip(workload.block_bounds[:-1], workload.block_bounds[1:], strict=True))
+        self.starting, self.next_launch = [], 0
+        self.line_ready, self.clocks = {}, defaultdict(float)
+        self.cycles, self.shares = defaultdict(list), defaultdict(float)
+        for _ in range(self.machine.resident_blocks):
+            self.queue_block(0)
+        now = 0
+        while self.starting or any(scheduler.lanes for scheduler in self.schedulers):
+            self.retire_and_start(now)
+            for scheduler in self.schedulers:
+                self.step(scheduler, now)
+            now += 1
+
+    def queue_block(self, earliest):
+        if self.blocks_left:
+            start = max(earliest, self.next_launch)
+            self.next_launch = start + self.machine.block_launch_interval
+            self.starting.append((start, *self.blocks_left.pop(0)))
+
+    def retire_and_start(self, now):
+        for warp in [warp for scheduler in self.schedulers for _, warp in sorted(scheduler.lanes.items())]:
+            if warp.retires_at == now:
+                warp.retired = True
+                if all(other.retired for other in warp.block):
+                    for other in warp.block:
+                        del self.schedulers[other.smsp].lanes[other.lane]
+                    self.queue_block(now + self.machine.block_launch_cycles)
+        while self.starting and self.starting[0][0] == now:
+            _, first, end = self.starting.pop(0)
+            block = []
+            for index in range(first, end):
+                plan = plain(self.work.warps[index])
+                loads = [len(scheduler.lanes) for scheduler in self.schedulers]
+                smsp = loads.index(min(loads)) if plan.smsp == NONE else plan.smsp
+                lanes = self.schedulers[smsp].lanes
+                lane = min(set(range(LANES_PER_SCHEDULER)) - set(lanes))
+                path = self.work.stream[plan.begin : plan.end].tolist()
+                lanes[lane] = Warp(index, block, smsp, lane, path, map(plain, self.work.accesses[plan.first_access :]))
+                block.append(lanes[lane])
+                self.look_ahead(lanes[lane], now)
+
+    def step(self, scheduler, now):
+        warps = [warp for warp in scheduler.lanes.values() if not warp.retired]
+        reasons = {warp: self.blocker(scheduler, warp, now) for warp in warps}
+        eligible = [warp for warp in warps if reasons[warp] is None]
+        chosen = self.choose(scheduler, eligible) if eligible else None
+        for warp in warps:
+            reason = reasons[warp] or ("selected" if warp is chosen else "not_selected")
+            self.cycles[warp.index].append((now, reason, warp.wait_row if reason == "wait" else warp.row))
+            self.shares[reason] += 1 / len(warps)
+        if chosen:
+            self.issue(scheduler, chosen, now)
+
+    def blocker(self, scheduler, warp, now):
+        for reason in PRECEDENCE:
+            if warp.blocked_until.get(reason, 0) > now:
+                return reason
+        if not warp.path:
+            return "drain"
+        resource = self.code[warp.path[0]].resource
+        if resource in QUEUES:
+            queued = sum(departure > now for departure in scheduler.departures[resource])
+            if queued >= self.machine.queue_depth[list(QUEUES).index(resource)]:
+                return QUEUES[resource]
+        elif self.free_pipe(scheduler, resource, now) is None:
+            return "math_pipe_throttle"
+        return "dispatch_stall" if scheduler.dispatch_free > now else None
+
+    def free_pipe(self, scheduler, resource, now):
+        pipes = (Resource.FMA_LITE, Resource.FMA_HEAVY) if resource == Resource.FMA_EITHER else (resource,)
+        return next((pipe for pipe in pipes if scheduler.pipe_free[pipe] <= now), None)
+
+    def choose(self, scheduler, eligible):
+        if self.machine.greedy and scheduler.greedy_warp in eligible:
+            return scheduler.greedy_warp
+        ranks = {
+            Order.LEAST_RECENT: lambda warp: (warp.last_issue, warp.index),
+            Order.OLDEST: lambda warp: warp.index,
+            Order.YOUNGEST: lambda warp: -warp.index,
+            Order.NEXT_LANE: lambda warp: (warp.lane <= scheduler.last_lane, warp.lane),
+        }
+        return min(eligible, key=ranks[self.machine.order])
+
+    def issue(self, scheduler, warp, now):
+        row = warp.path.pop(0)
+        instruction, machine = self.code[row], self.machine
+        self.execute(scheduler, warp, instruction, now)
+        scheduler.last_lane, scheduler.greedy_warp = warp.lane, None if instruction.yields else warp
+        warp.last_issue = now
+
+        resolved = now + instruction.stall + instruction.resolve_cycles
+        warp.blocked_until = {"wait": now + instruction.stall, "branch_resolving": resolved}
+        warp.row = warp.wait_row = len(self.code) + row
+        if not warp.path:
+            warp.retires_at = max(resolved, warp.stores_left)
+        elif instruction.action == Action.BRANCH and warp.path[0] != instruction.successor:
+            warp.blocked_until["branch_resolving"] = resolved + machine.branch_resolve_cycles
+            warp.blocked_until["no_instruction"] = (
+                resolved + machine.branch_resolve_cycles + machine.branch_fetch_cycles
+            )
+            self.look_ahead(warp, now)
+        else:
+            if instruction.action == Action.BARRIER:
+                warp.blocked_until["barrier"] = math.inf
+            elif instruction.action == Action.FENCE:
+                warp.blocked_until["membar"] = max(now + instruction.latency, warp.stores_done)
+            elif instruction.action == Action.SLEEP:
+                warp.blocked_until["sleeping"] = now + instruction.latency
+            self.look_ahead(warp, now)
+            warp.wait_row = warp.row
+        running = [other for other in warp.block if other.path]
+        if all(other.blocked_until.get("barrier") == math.inf for other in running):
+            for other in running:
+                other.blocked_until["barrier"] = now + machine.barrier_latency
+
+    def look_ahead(self, warp, now):
+        warp.row = warp.path[0]
+        instruction, blocked = self.code[warp.row], warp.blocked_until
+
+        def block(reason, until):
+            blocked[reason] = max(blocked.get(reason, 0), until)
+
+        asked = max(now, blocked.get("wait", 0), blocked.get("no_instruction", 0))
+        fetched = self.line(instruction.code_line, asked, self.machine.code_miss_cycles)
+        block("no_instruction", fetched)
+        if instruction.constant_line != NONE:
+            block(
+                "imc_miss", self.line(instruction.constant_line, max(asked, fetched), self.machine.constant_miss_cycles)
+            )
+        awaited = [
+            warp.results[slot] + warp.reads[slot]
+            for slot in self.operands[instruction.waits_begin : instruction.writes_begin]
+        ]
+        if instruction.counted_slot != NONE:
+            producers = warp.results[instruction.counted_slot]
+            awaited.append(producers[: max(0, len(producers) - instruction.counted_limit)])
+        for producers in filter(None, awaited):
+            until, delay = max(producers)
+            block(DELAYS[delay], until)
+
+    def line(self, line, now, miss_cycles):
+        return self.line_ready.setdefault(line, now + miss_cycles if miss_cycles else 0)
+
+    def execute(self, scheduler, warp, instruction, now):
+        started, sources_read, done = now, now, now + instruction.latency
+        if instruction.resource in QUEUES:
+            started, done = self.serve(scheduler, warp, instruction, now)
+            sources_read = started + self.machine.source_read_latency
+        else:
+            scheduler.pipe_free[self.free_pipe(scheduler, instruction.resource, now)] = now + int(instruction.interval)
+            reads = instruction.bank_reads[2:] if scheduler.greedy_warp is warp else instruction.bank_reads[:2]
+            scheduler.bank_free = [
+                max(free, now) + count for free, count in zip(scheduler.bank_free, reads, strict=True)
+            ]
+            scheduler.dispatch_free = max(scheduler.bank_free) - self.machine.register_read_slack
+        if instruction.action == Action.STORE:
+            warp.stores_left = max(warp.stores_left, started + self.machine.drain_cycles)
+            warp.stores_done = max(warp.stores_done, done)
+        elif instruction.action == Action.ASYNC_COPY:
+            warp.copies_done, done = max(warp.copies_done, done), sources_read
+        elif instruction.action == Action.ASYNC_COMMIT:
+            done = max(done, warp.copies_done)
+        for slot in self.operands[instruction.writes_begin : instruction.writes_end]:
+            warp.results[slot].append((done, instruction.delay))
+        if instruction.read_slot != NONE:
+            warp.reads[instruction.read_slot].append((sources_read, instruction.delay))
+
+    def serve(self, scheduler, warp, instruction, now):
+        unit = (instruction.unit, warp.smsp if instruction.unit >= Unit.SPECIAL else "shared")
+        start = max(now, *scheduler.departures[instruction.resource][-1:], self.clocks[unit])
+        done = start + instruction.latency
+        if instruction.has_access:
+            start, done = self.access(next(warp.accesses), int(instruction.action == Action.STORE), start)
+        self.clocks[unit] = start + instruction.interval
+        scheduler.departures[instruction.resource].append(int(start))
+        return int(start), math.ceil(done)
+
+    def access(self, access, is_write, start):
+        machine, clocks = self.machine, self.clocks
+        l2, dram = ("l2", is_write), ("dram", is_write)
+        l2_cost, room = machine.l2_cycles_per_byte[is_write], machine.in_flight_bytes[is_write]
+        start = max(start, clocks["l1"] - machine.l1_backlog_cycles)
+        if access.l2_bytes:
+            start = max(start, clocks[l2] - room * l2_cost)
+        if access.dram_bytes:
+            start = max(start, clocks[dram] - room * machine.dram_cycles_per_byte)
+
+        def book(clock, cycles):
+            clocks[clock] = max(clocks[clock], start) + cycles
+            return clocks[clock]
+
+        served = book("l1", access.l1_cycles)
+        if access.l2_bytes:
+            served = max(served, book(l2, access.l2_bytes * l2_cost))
+        if access.dram_bytes:
+            served = served if is_write else max(served, clocks[dram])
+            for clock in {dram, ("dram", 0)}:
+                book(clock, access.dram_bytes * machine.dram_cycles_per_byte)
+        return start, served + access.latency

@@ -1,0 +1,92 @@
+"""Assemble an Nsight Compute report around the samples' cubin, with an encoder that the product does not share."""
+
+import struct
+
+import pandas as pd
+
+from support import SAMPLES
+
+CUBIN = (SAMPLES / "source" / "kernels.cubin").read_bytes()
+ENTRY = 0x7F12_3400_0000
+PRIVATE = "secret-host-name"
+A40 = {
+    "device__attribute_display_name": "NVIDIA A40",
+    "device__attribute_compute_capability_major": 8,
+    "device__attribute_compute_capability_minor": 6,
+    "device__attribute_multiprocessor_count": 84,
+}
+
+
+def _varint(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+
+
+def field(number, value):
+    if isinstance(value, float):
+        return _varint(number << 3 | 1) + struct.pack("<d", value)
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    data = value.encode() if isinstance(value, str) else value
+    return _varint(number << 3 | 2) + _varint(len(data)) + data
+
+
+def _value(value):
+    return field({str: 1, float: 3, int: 5}[type(value)], value)
+
+
+def _frame(message):
+    return struct.pack("<I", len(message)) + message
+
+
+def _block(header, frames):
+    payload = b"".join(map(_frame, frames))
+    return _frame(header + field(5, len(payload))) + payload
+
+
+def report(launches, cubin=CUBIN):
+    """Each launch has a `name`, `grid`, `block` and `metrics`. A metric is a value, or a dict of its instances."""
+    names = sorted({name for launch in launches for name in launch["metrics"]})
+    results = []
+    for launch in launches:
+        result = field(5, launch["name"]) + field(6, launch["name"]) + field(15, field(1, 77))
+        for number, size in ((10, launch["grid"]), (11, launch["block"])):
+            result += field(number, field(1, size) + field(2, 1) + field(3, 1))
+        for name, value in launch["metrics"].items():
+            instances = value if isinstance(value, dict) else {}
+            metric = field(1, names.index(name)) + field(2, _value(sum(value.values()) if instances else value))
+            metric += b"".join(field(3, field(1, _value(k)) + field(2, _value(v))) for k, v in instances.items())
+            result += field(13, metric)
+        results.append(result)
+    details = field(3, field(3, PRIVATE) + field(9, f"./app --token {PRIVATE}")) + field(6, field(3, PRIVATE))
+    return (
+        b"NVR\0"
+        + _frame(field(1, 7))
+        + _block(field(1, 1) + details, [field(1, 77) + (field(4, cubin) if cubin else b"")])
+        + _block(field(1, 1) + field(2, len(results)), [field(1, 77), *results])
+        + _block(field(4, b"".join(field(1, name) for name in names)), [])
+    )
+
+
+def sample_launch(sample, *, blocks_times=1, loops_times=1, **metrics):
+    """A launch with the counts of a sample trace, optionally with more blocks or longer loops."""
+    folder = SAMPLES / "traces" / sample
+    (kernel,) = pd.read_parquet(folder / "kernels.parquet").to_dict("records")
+    trace = pd.read_parquet(folder / "warp_traces.parquet")
+    trace["lanes"] = [mask.bit_count() for mask in trace["mask"]]
+    counts = trace.groupby("pc").agg(warps=("pc", "size"), lanes=("lanes", "sum"))
+    in_loop = counts["warps"] > 2 * counts["warps"].iloc[0]
+    counts = counts.mul(blocks_times * in_loop.map({True: loops_times, False: 1}), axis=0)
+    per_pc = {name: {ENTRY + pc: int(n) for pc, n in counts[name].items()} for name in counts}
+    return {
+        "name": kernel["mangled_name"],
+        "grid": kernel["grid_x"] * blocks_times,
+        "block": kernel["block_x"],
+        "metrics": {
+            **A40,
+            "launch__function_pcs": {0: ENTRY},
+            "launch__registers_per_thread": kernel["registers_per_thread"],
+            "inst_executed": per_pc["warps"],
+            "thread_inst_executed_true": per_pc["lanes"],
+            **metrics,
+        },
+    }

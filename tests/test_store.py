@@ -1,0 +1,100 @@
+import json
+
+import duckdb
+import pytest
+from support import SAMPLES, refusal, rows
+
+import replay
+from replay.pipeline import replaying
+from replay.store.writer import PartWriter
+
+FP64, HMMA = SAMPLES / "traces" / "fp64", SAMPLES / "traces" / "hmma"
+DRIFT = SAMPLES / "counters" / "wavefront-drift.csv"
+REPLAYS = "SELECT kernel_id, name, cycles FROM kernels JOIN replay_kernels USING (kernel_id) ORDER BY ALL"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_second_import_adds_and_a_repeated_one_does_not(cli, store):
+    assert [cli("import", path, "--store", store).code for path in (DRIFT, FP64, DRIFT)] == [0, 0, 0]
+
+    assert rows("SELECT count(*), count(DISTINCT kernel_id) FROM kernels", store) == [(13, 13)]
+    assert not (store / "results").exists()
+    assert replay.analyze(store).to_dict() == replay.analyze(DRIFT, FP64).to_dict()
+
+
+def test_plain_duckdb_reads_inputs_and_results(store):
+    replay.analyze(FP64, HMMA, store=store)
+
+    query = f"""
+        SELECT kernel_id, name, cycles FROM '{store}/inputs/*/kernels.parquet'
+        JOIN '{store}/results/*/replay_kernels.parquet' USING (kernel_id) ORDER BY ALL"""
+    assert duckdb.sql(query).fetchall() == rows(REPLAYS, FP64, HMMA)
+
+
+def test_kept_results_are_used_only_for_the_same_settings(store, monkeypatch):
+    replay.analyze(FP64, store=store)
+    before, calls, original = files_in(store), [], replaying.replay_launch
+    monkeypatch.setattr(replaying, "replay_launch", lambda *arguments: calls.append(1) or original(*arguments))
+
+    rows(REPLAYS, store)
+    assert not calls
+    assert rows("SELECT policy FROM replay_kernels", store, policy="round-robin") == [("round-robin",)]
+    assert files_in(store) == before
+
+
+def test_stores_and_files_can_be_read_together_or_merged(tmp_path):
+    first, second, merged = (tmp_path / name for name in "abc")
+    replay.analyze(FP64, store=first)
+    replay.analyze(HMMA, store=second)
+    expected = rows(REPLAYS, FP64, SAMPLES / "listings", HMMA)
+
+    assert rows(REPLAYS, first, SAMPLES / "listings", second) == expected
+    assert rows(REPLAYS, first, SAMPLES / "listings", second, store=merged) == expected
+    assert rows(REPLAYS, merged, store=merged) == expected
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_write_leaves_the_store_as_it_was(store, monkeypatch, failure):
+    replay.open(DRIFT, store=store).close()
+    before, finish = files_in(store), PartWriter.finish
+
+    def fail(*arguments, **options):
+        finish(*arguments, **options)
+        raise failure
+
+    monkeypatch.setattr(PartWriter, "finish", fail)
+    with pytest.raises((replay.StoreError, KeyboardInterrupt)):
+        replay.open(FP64, store=store)
+
+    assert files_in(store) == before
+
+
+def test_an_input_that_fails_midway_leaves_nothing(cli, store, write):
+    bad = write("bad.csv", DRIFT.read_text().replace("12.92222", "slow"))
+
+    assert cli("import", bad, FP64, "--store", store).code == 2
+    assert rows("SELECT kernel_id, format FROM kernels", store) == [(0, "tables")]
+
+
+def test_a_newer_format_is_refused_by_name(store):
+    replay.open(DRIFT, store=store).close()
+    marker = json.loads((store / "store.json").read_text())
+    (store / "store.json").write_text(json.dumps({**marker, "format_version": 2}))
+
+    assert "store format 2" in refusal(store).message
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"PAR1")])
+def test_a_damaged_store_never_passes(store, damage):
+    replay.open(DRIFT, store=store).close()
+    damage(next(store.rglob("counters.parquet")))
+
+    assert "counters.parquet is damaged" in refusal(store).message

@@ -52,9 +52,13 @@ def read(file: InputFile, out: PartWriter) -> None:
         raise InputError("There is no kernel dispatch below the header. Profile again.", line=header.line)
     printed = (value for dispatch in dispatches for value in dispatch.counters.values())
     mark = numbers.decide_decimal_mark(printed, "." if header.separator == "," else None)
+    numeric = {name for row in dispatches for name, value in row.counters.items() if numbers.is_number(value.text)}
     for dispatch in dispatches:
         kernel_id = out.kernel(**_launch(dispatch))
         for name, value in dispatch.counters.items():
+            if name not in numeric and name not in _SPELLINGS.values():  # a column of remarks
+                out.row("text_values", kernel_id=kernel_id, metric=name, text=value.text)
+                continue
             reading = numbers.read_number(value, mark, name)
             unit = parse_unit("ms" if plain_name(name) in _TIME_COLUMNS else "")
             out.row(

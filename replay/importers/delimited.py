@@ -46,7 +46,7 @@ def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#") and cells[:width] != header.names:
+            if any(cells) and not cells[0].startswith(("#", "```")) and cells[:width] != header.names:
                 yield line, cells if any(cells[width:]) else cells[:width]
             line = header.line + reader.line_num + 1
     except csv.Error as error:

@@ -16,6 +16,8 @@ FORMS = {
     "header-twice": CLEAN.replace("\nblur__k1_Tahiti1, 2", "\n" + CLEAN.split("\n")[0] + "\nblur__k1_Tahiti1, 2"),
     "split-sizes": CLEAN.replace("{  100   60   1}", "{100, 60, 1}"),
     "lower-case": CLEAN.replace(CLEAN.split("\n")[0], CLEAN.split("\n")[0].lower()),
+    "remarks": CLEAN.replace("\n", ", checked\n"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "trailing-separators": CLEAN.replace("\n", ",\n"),
 }
 

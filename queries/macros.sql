@@ -28,3 +28,20 @@ CREATE MACRO duration(ns) AS
 
 -- Every chip since Volta has at least 16 stall reasons. With fewer, the user picked some.
 CREATE MACRO is_every_reason(reasons) AS reasons >= 16;
+
+-- A check can list relations: `SELECT kernel_id, unnest(known([equal(...), at_most(...)]), max_depth := 2) FROM readings`.
+CREATE MACRO relation(a_name, a, b_name, b, is_equality, tolerance) AS {
+    'observed_name': a_name, 'observed': a, 'bound_name': b_name, 'bound': b, 'is_equality': is_equality, 'tolerance': tolerance::DOUBLE
+};
+CREATE MACRO equal(a_name, a, b_name, b, tolerance := NULL) AS relation(a_name, a, b_name, b, true, tolerance);
+CREATE MACRO at_most(a_name, a, b_name, b, tolerance := NULL) AS relation(a_name, a, b_name, b, false, tolerance);
+CREATE MACRO known(relations) AS list_filter(relations, lambda r: r.observed IS NOT NULL AND r.bound IS NOT NULL);
+
+CREATE MACRO loose(a, slack) AS list_transform([a], lambda x: reading(x.v, x.lo - slack, x.hi + slack))[1];
+CREATE MACRO rounded_down(a) AS reading(floor(a['v']), floor(a['lo']), floor(a['hi']));
+CREATE MACRO unless_zero(a) AS CASE WHEN a['v'] <> 0 THEN a END;
+-- Of two forms that a figure can take, the one that is closer to `a`.
+CREATE MACRO nearer(a, x, y) AS exactly(CASE WHEN abs(a['v'] - y) < abs(a['v'] - x) THEN y ELSE x END);
+
+-- What a display and the profiler itself send through L2 in a short pass.
+CREATE MACRO stray_sectors() AS 4096;

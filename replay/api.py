@@ -123,6 +123,7 @@ def open(
     repeat: int = 1,
     replay: bool = True,
     store: PathLike | None = None,
+    config: PathLike | None = None,
     strict: bool = True,
 ) -> Profile:
     """Import files, folders or stores. The options are those of the command line.
@@ -131,7 +132,9 @@ def open(
     """
     if not paths:
         raise UsageError("Name at least one file, folder or store.")
-    settings = Settings(kernel, launch, gpu, _choice(Policy, policy), jobs, warps, repeat)
+    settings = Settings(
+        kernel, launch, gpu, _choice(Policy, policy), jobs, warps, repeat, Path(config) if config else None
+    )
     session = Session(
         [os.fspath(path) for path in paths], settings, store=Path(store) if store else None, replay=replay
     )

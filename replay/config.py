@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from replay.errors import UsageError
 
@@ -31,6 +32,7 @@ class Settings:
     jobs: int | None = None
     warps: int = 1
     repeat: int = 1
+    config: Path | None = None  # the file of rules; by default the nearest replay.toml or pyproject.toml
 
     def __post_init__(self) -> None:
         if not 1 <= self.warps <= MAX_LISTING_WARPS:

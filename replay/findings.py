@@ -37,8 +37,18 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Waived:
+    """An alarm that the user's rules set aside."""
+
+    check: str
+    verdict: Verdict
+    kernel_ids: tuple[int, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
 class Problem:
-    """An input that could not be read in full."""
+    """An input that could not be read in full, or a user's check that could not run."""
 
     source: str
     line: int | None
@@ -112,6 +122,7 @@ class Outcome:
 
     kernels: tuple[KernelSummary, ...]
     findings: tuple[Finding, ...]
+    waived: tuple[Waived, ...]
     checks: CheckCounts
     problems: tuple[Problem, ...]
     ignored: tuple[str, ...]
@@ -120,7 +131,7 @@ class Outcome:
 
     @property
     def checked_something(self) -> bool:
-        return bool(self.findings or self.checks.passed)
+        return bool(self.findings or self.waived or self.checks.passed)
 
     def count(self, verdict: Verdict) -> int:
         return sum(finding.verdict is verdict for finding in self.findings)

@@ -1,27 +1,46 @@
--- summary: What the checks returned, with each deviation turned into a verdict by its check's grade and tolerance.
+-- summary: What the checks returned, with each relation or deviation turned into a verdict by its check's header.
 -- materialize: yes
-WITH limited AS (
+WITH
+measured AS (
     SELECT
-        check_output.*,
-        grade,
+        check_output.*, grade, severity, advice, is_merged,
+        coalesce(deviation, CASE WHEN is_equality THEN gap(observed, bound) ELSE excess(observed, bound) END) AS off_by,
         -- Reports keep some values in single precision.
-        coalesce(check_output.tolerance, check_list.tolerance) + 1e-6 AS allowed,
+        coalesce(chosen_tolerance, check_output.tolerance, check_list.tolerance) + 1e-6 AS allowed,
         CASE WHEN is_noisy THEN noise ELSE 0 END AS added_noise
     FROM check_output JOIN check_list USING (check_id) JOIN readings USING (kernel_id)
-    WHERE verdict IS NOT NULL OR NOT isnan(deviation)
+    -- A product of averages over unlike launches is not the average of the products.
+    WHERE NOT (per_launch AND is_average)
+),
+graded AS (
+    SELECT * REPLACE (CASE
+        WHEN verdict IS NOT NULL THEN verdict
+        WHEN holds IS NOT NULL THEN CASE WHEN holds THEN 'passed' ELSE severity END
+        WHEN off_by IS NULL OR isnan(off_by) THEN NULL
+        WHEN off_by <= allowed + added_noise THEN 'passed'
+        WHEN grade = 'exact' THEN 'error'
+        -- No noise between passes has been seen to reach 20%. Merged runs of a whole program can differ by any amount.
+        WHEN grade = 'passes' AND NOT is_merged AND off_by > greatest(0.2, 1.5 * allowed) + added_noise THEN 'error'
+        ELSE 'warning'
+    END AS verdict)
+    FROM measured
 )
 SELECT
     kernel_id,
     check_id,
-    CASE
-        WHEN verdict IS NOT NULL THEN verdict
-        WHEN deviation <= allowed + added_noise THEN 'passed'
-        WHEN grade = 'exact' THEN 'error'
-        -- No noise between passes has been seen to reach 20%.
-        WHEN grade = 'passes' AND deviation > greatest(0.2, 1.5 * allowed) + added_noise THEN 'error'
-        ELSE 'warning'
-    END AS verdict,
-    message,
+    verdict,
+    CASE WHEN verdict <> 'passed' THEN coalesce(message, concat(
+        format(
+            '{} is {}, {} {} = {}', observed_name, num(observed.v), CASE WHEN is_equality THEN 'but' ELSE 'above' END,
+            bound_name, num(bound.v)
+        ),
+        CASE WHEN observed.v > 0 AND bound.v > 0 THEN format(': {} times as much', num(round(observed.v / bound.v, 3))) END,
+        CASE WHEN observed IS NOT NULL THEN '. ' END,
+        advice
+    )) END AS message,
+    -- The metrics whose values a finding adds to the message.
+    CASE WHEN verdict <> 'passed' THEN observed_name || ' ' || bound_name END AS operands,
     cause,
-    coalesce(weight, deviation) AS weight
-FROM limited
+    coalesce(weight, off_by) AS weight
+FROM graded
+WHERE verdict IS NOT NULL

@@ -6,7 +6,7 @@ WITH named AS (
         bool_or(contains(metric, '__')) AS has_ncu_names,
         max(value) FILTER (metric = 'device__attribute_compute_capability_major') AS major,
         max(value) FILTER (metric = 'device__attribute_compute_capability_minor') AS minor
-    FROM counters GROUP BY kernel_id
+    FROM counters WHERE NOT starts_with(metric, 'accelsim_') GROUP BY kernel_id
 )
 SELECT
     kernels.* REPLACE (coalesce(arch, 'sm_' || TRY_CAST(10 * major + minor AS INTEGER)) AS arch),

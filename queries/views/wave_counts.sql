@@ -52,5 +52,7 @@ inferred AS (
     FROM candidates
     QUALIFY row_number() OVER (PARTITION BY kernel_id ORDER BY misfit, abs(least_repeat - expected), group_size DESC) = 1
 )
-SELECT kernel_id, source, name, vendor, waves, items, groups, group_size, lanes, expected, fitting_sizes
+SELECT
+    kernel_id, source, name, vendor, waves, items, groups, group_size, lanes, expected, fitting_sizes,
+    NOT coalesce(hides_partial_groups AND waves.v > expected, false) AS is_certain
 FROM (FROM stated UNION ALL BY NAME FROM inferred)

@@ -2,7 +2,8 @@
 -- materialize: yes
 SELECT
     kernel_id, source, name, device, vendor, wave_size,
-    coalesce("Wavefronts", "Wavefront", "smsp__warps_launched.sum", "sm__warps_launched.sum", "warps_launched") AS waves,
+    coalesce("SQ_WAVES", "SQ_WAVES_sum", "Wavefronts", "Wavefront", "smsp__warps_launched.sum",
+             "sm__warps_launched.sum", "warps_launched") AS waves,
     CASE
         WHEN block_x > 0 THEN [block_x, coalesce(block_y, 1), coalesce(block_z, 1)]::DOUBLE[]
         WHEN "launch__block_size".v > 0 THEN ["launch__block_size".v, 1, 1]
@@ -13,6 +14,8 @@ SELECT
         ELSE ["launch__grid_size".v * group_shape[1], 1, 1]
     END AS global_shape,
     global_shape[1] * global_shape[2] * global_shape[3] AS items,
+    -- Where sizes are flattened, partial groups along several axes cannot be counted.
+    vendor = 'amd' AND global_x IS NOT NULL AND global_y IS NULL AND global_x % block_x <> 0 AS hides_partial_groups,
     -- From RDNA on, the compiler picks 32 or 64 lanes for each kernel.
     CASE WHEN wave_size IS NULL AND vendor = 'amd' THEN [32, 64] ELSE [lanes] END AS possible_lanes
 FROM readings

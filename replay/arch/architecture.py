@@ -25,6 +25,7 @@ class Architecture:
 
     schedulers: int
     issue_width: int
+    peak_ipc: int  # of the SM
     max_warps: int
     max_blocks: int
     registers: int

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from replay.cli import console
-from replay.cli.options import Gpu, Jobs, Kernel, Launch, OnePath, Output, Paths, PolicyName, Repeat, Warps
+from replay.cli.options import Config, Gpu, Jobs, Kernel, Launch, OnePath, Output, Paths, PolicyName, Repeat, Warps
 from replay.config import DEFAULT_POLICY, Settings
 from replay.errors import UsageError
 from replay.findings import FailOn, Problem
@@ -76,6 +76,7 @@ def analyze(
     jobs: Jobs = None,
     warps: Warps = 1,
     repeat: Repeat = 1,
+    config: Config = None,
 ) -> None:
     """Import, replay, check and report.
 
@@ -86,7 +87,7 @@ def analyze(
     from replay.report import json_report, terminal
 
     _protect_inputs(paths, output)
-    settings = Settings(kernel, launch, gpu, policy, jobs, warps, repeat)
+    settings = Settings(kernel, launch, gpu, policy, jobs, warps, repeat, config)
     with (
         console.progress_bar() as progress,
         Session(paths, settings, store=store, replay=not no_replay, progress=progress) as session,
@@ -116,19 +117,21 @@ def sql(
     jobs: Jobs = None,
     warps: Warps = 1,
     repeat: Repeat = 1,
+    config: Config = None,
 ) -> None:
     """Query the inputs and their replay."""
     from replay.pipeline.session import Session
     from replay.report import query_result
 
     _protect_inputs(paths, output)
-    settings = Settings(kernel, launch, gpu, policy, jobs, warps, repeat)
+    settings = Settings(kernel, launch, gpu, policy, jobs, warps, repeat, config)
     with console.progress_bar() as progress, Session(paths, settings, progress=progress) as session:
         _tell_problems(session.imported.problems)
         result = session.query(query)
+    _tell_problems(session.problems[len(session.imported.problems) :])
     writers = {"table": query_result.as_table, "csv": query_result.as_csv, "json": query_result.as_json}
     console.emit(writers[format](result), output)
-    raise typer.Exit(2 if session.imported.problems else 0)
+    raise typer.Exit(2 if session.problems else 0)
 
 
 @app.command("import")
@@ -186,17 +189,18 @@ def timeline(
     if len(shown.window) > _MOST_TIMELINE_CYCLES:
         raise UsageError(f"A text timeline holds at most {_MOST_TIMELINE_CYCLES:,} cycles. Narrow --cycles.")
     console.emit(timeline_text.render(shown, console.width()), output)
-    raise typer.Exit(2 if session.imported.problems else 0)
+    raise typer.Exit(2 if session.problems else 0)
 
 
 @app.command()
 def explain(
     name: Annotated[str | None, Argument(help="Without a name, all are listed.", show_default=False)] = None,
+    config: Config = None,
 ) -> None:
     """Describe a check, a metric, a stall reason or a view in plain words."""
     from replay.report import explanations
 
-    console.emit(explanations.explain(name, console.width()))
+    console.emit(explanations.explain(name, console.width(), config))
 
 
 def _cycle_range(text: str) -> tuple[int | None, int | None]:

@@ -24,5 +24,9 @@ Gpu = Annotated[
 ]
 PolicyName = Annotated[Policy, Option("--policy", help="How a scheduler picks among eligible warps.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", help="Threads to use. The default is one per core.")]
+Config = Annotated[
+    Path | None,
+    Option("--config", metavar="FILE", help="Your rules. The default is the nearest replay.toml or pyproject.toml."),
+]
 Warps = Annotated[int, Option("--warps", metavar="N", help="For listings: warps on the scheduler.")]
 Repeat = Annotated[int, Option("--repeat", metavar="N", help="For listings: how often each warp runs the code.")]

@@ -15,7 +15,7 @@ import pyarrow as pa
 from replay.arch.gpu import find_gpu
 from replay.config import Settings
 from replay.errors import UsageError
-from replay.findings import Outcome, SchedulerTimeline
+from replay.findings import Outcome, Problem, SchedulerTimeline
 from replay.pipeline.importing import import_paths
 from replay.pipeline.progress import Progress, silent
 from replay.pipeline.replaying import Replayer
@@ -24,6 +24,7 @@ from replay.sql.checking import add_check_list, add_check_output
 from replay.sql.database import Database
 from replay.sql.inputs import add_hardware, add_printed, add_stall_reasons
 from replay.sql.outcome import read_outcome
+from replay.sql.rules import Rules, load_rules
 from replay.store.folder import Store
 from replay.store.part import Part
 
@@ -44,6 +45,7 @@ class Session:
         if settings.gpu:
             find_gpu(settings.gpu)  # a wrong name fails before any work is done
         self._settings, self._replays = settings, replay
+        self._broken_checks: list[Problem] = []
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="replay-")))
             self._scratch = Store.create(self._folder / "store", durable=False)
@@ -74,11 +76,17 @@ class Session:
     def kernel_count(self) -> int:
         return len(self._replayer.selected)
 
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        """Those of the inputs and, once the checks have run, of the user's checks."""
+        return (*self.imported.problems, *self._broken_checks)
+
     def query(self, sql: str) -> pa.Table:
         return self._database.user_query(sql)
 
     def outcome(self) -> Outcome:
-        return read_outcome(self._database, tuple(self.imported.problems), tuple(self.imported.ignored))
+        self._database.make_named("check_output")
+        return read_outcome(self._database, self._rules, self.problems, tuple(self.imported.ignored))
 
     def timeline(
         self, sm: int | None, smsp: int | None, start: int | None, stop: int | None, length: int | None = None
@@ -102,16 +110,22 @@ class Session:
         return selected
 
     @cached_property
+    def _rules(self) -> Rules:
+        return load_rules(self._settings.config)
+
+    @cached_property
     def _database(self) -> Database:
         database = Database(self._parts, self._folder, self._settings.threads)
         self._cleanup.callback(database.close)
         if self._settings.kernel is not None or self._settings.launch is not None:
             database.select_kernels(sorted(self._replayer.selected))
-        database.add_builder("printed", partial(add_printed, database))
+        database.add_builder("printed", lambda: add_printed(database, self._rules.checks.values()))
         database.add_builder("hardware", partial(add_hardware, database, self._settings.gpu))
         database.add_builder("stall_reasons", partial(add_stall_reasons, database))
-        database.add_builder("check_output", partial(add_check_output, database))
-        database.add_builder("check_list", partial(add_check_list, database))
+        database.add_builder(
+            "check_output", lambda: self._broken_checks.extend(add_check_output(database, self._rules))
+        )
+        database.add_builder("check_list", lambda: add_check_list(database, self._rules))
         return database
 
     def _parts(self, group: str) -> Sequence[Part]:

@@ -10,17 +10,20 @@ from pathlib import Path
 from replay.errors import UsageError
 from replay.reasons import DESCRIPTIONS, SAMPLER_SPELLINGS
 from replay.sql import catalog
+from replay.sql.rules import load_rules
 from replay.store.schema import tables
 
 _STALL_METRIC = re.compile(r"issue_stalled_(\w+?)(?:_per_\w+|_not_issued)?(?:\.|$)")
 _METRIC = re.compile(r"([a-z0-9]+)__(\w+)((?:\.\w+)*)")
 
+Checks = dict[str, catalog.Check]
 Explanation = list[tuple[str, str]]
 """Paragraphs, each with its title or an empty one."""
 
 
-def explain(name: str | None, width: int) -> str:
-    paragraphs = _index() if name is None else _find(name.strip())
+def explain(name: str | None, width: int, config: Path | None = None) -> str:
+    checks = {**catalog.checks(), **load_rules(config).checks}
+    paragraphs = _index(checks) if name is None else _find(name.strip(), checks)
     blocks = []
     for title, body in paragraphs:
         indent = "  " if title else ""
@@ -44,12 +47,10 @@ def view_columns(name: str) -> dict[str, str]:
     return {column.name: column.meaning for column in tables()[name].columns.values()} if name in tables() else {}
 
 
-def _index() -> Explanation:
+def _index(checks: Checks) -> Explanation:
     by_family = {
-        family: "\n".join(
-            f"{check.name}: {check.summary}" for check in catalog.checks().values() if check.family == family
-        )
-        for family in catalog.FAMILIES
+        family: "\n".join(f"{check.name}: {check.summary}" for check in checks.values() if check.family == family)
+        for family in dict.fromkeys(check.family for check in checks.values())
     }
     return [
         *((f"Checks: {family}", listing + "\n") for family, listing in by_family.items() if listing),
@@ -59,18 +60,18 @@ def _index() -> Explanation:
     ]
 
 
-def _find(name: str) -> Explanation:
-    found = _check(name) or _reason(name) or _view(name) or _metric(name)
+def _find(name: str, checks: Checks) -> Explanation:
+    found = _check(name, checks) or _reason(name) or _view(name) or _metric(name)
     if found:
         return found
-    known = [*catalog.checks(), *DESCRIPTIONS, *_glossary()["metrics"], *_metric_users()]
+    known = [*checks, *DESCRIPTIONS, *_glossary()["metrics"], *_metric_users()]
     near = difflib.get_close_matches(name, known, 3)
     hint = f"Did you mean {' or '.join(near)}? " if near else ""
     raise UsageError(f"There is no check, stall reason, view or metric {name!r}. {hint}`replay explain` lists them.")
 
 
-def _check(name: str) -> Explanation:
-    check = catalog.checks().get(name.rpartition("/")[2])
+def _check(name: str, checks: Checks) -> Explanation:
+    check = checks.get(name.rpartition("/")[2])
     if not check:
         return []
     sections = [(title, " ".join(body.split())) for title, body in check.sections.items()]

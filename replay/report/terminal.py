@@ -55,7 +55,7 @@ class _Page:
             label = Text("NOTHING CHECKED", "bold red")
         elif warnings:
             label = Text("DOUBTFUL", "bold yellow")
-        elif measured_passes or outcome.findings:
+        elif measured_passes or outcome.findings or outcome.waived:
             label = Text("CONSISTENT", "bold green")
         else:
             label = Text("REPLAYED", "bold")
@@ -133,6 +133,9 @@ class _Page:
             yield from self._wrap(
                 f"{opening} {'kernel' if len(ids) == 1 else 'kernels'} {id_list(ids)}: {remark}", 0, 2
             )
+        for waived in outcome.waived:
+            where = f"{waived.verdict.value} of {waived.check} on kernel(s) {id_list(waived.kernel_ids)}"
+            yield from self._wrap(f"Waived: the {where}. {waived.reason}", 0, 2)
         if outcome.unchecked_sources:
             yield from self._wrap(f"Nothing could be checked in: {self._some(outcome.unchecked_sources)}.", 0, 2)
         if outcome.ignored:

@@ -17,6 +17,7 @@ _GRADES = {
     "passes": "A gap beyond {} is a warning, and from about 20% an error.",
     "warning": "A gap beyond {} is a warning.",
 }
+_PERCENT = re.compile(r"(\d+(?:\.\d+)?) ?%")
 _FIELD = re.compile(r"([a-z-]+):\s+(.*)")
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*')|"[^"]*"|(--[^\n]*)""")
 
@@ -33,7 +34,7 @@ class SqlFile:
 
     @cached_property
     def text(self) -> str:
-        return self.path.read_text("utf-8")
+        return self.path.read_text("utf-8-sig", "replace")
 
     @cached_property
     def code(self) -> str:
@@ -52,14 +53,16 @@ class SqlFile:
 
     @property
     def summary(self) -> str:
-        return self.fields["summary"]
+        return self.fields.get("summary", f"The check {self.name} does not hold.")
 
     def listed(self, field: str) -> list[str]:
         return self.fields.get(field, "").replace(",", " ").split()
 
     @property
     def _header(self) -> list[str]:
-        return [line[3:] for line in takewhile(lambda line: line.startswith("--"), self.text.split("\n"))]
+        return [
+            line[2:].strip() for line in takewhile(lambda line: line.startswith("--"), self.text.lstrip().split("\n"))
+        ]
 
 
 class Check(SqlFile):
@@ -67,11 +70,28 @@ class Check(SqlFile):
 
     @property
     def family(self) -> str:
-        return self.path.parent.name
+        folder = self.path.parent.name
+        return self.fields.get("family", folder if folder in FAMILIES else "custom")
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.is_relative_to(QUERIES)
+
+    def could_examine(self, metrics: set[str]) -> bool:
+        """False where a check has an `only-with` pattern that no metric fits. Planning it would take 10 ms."""
+        pattern = self.fields.get("only-with") if self.is_shipped else None
+        return pattern is None or any(map(re.compile(pattern).search, metrics))
+
+    @property
+    def advice(self) -> str:
+        """How a message ends where the query gives none: the cause, what it spoils, and the next step."""
+        spoils = f"That spoils {self.fields['spoils']}." if "spoils" in self.fields else ""
+        next_step = " ".join(self.sections.get("What to do", "").replace("`", "").split())
+        return " ".join(filter(None, (self.fields.get("cause", self.summary), spoils, next_step)))
 
     @property
     def tolerance(self) -> float:
-        return float(self.fields.get("tolerance", "0").removesuffix("%")) / 100
+        return percentage(self.fields.get("tolerance", "")) or 0.0
 
     @property
     def tolerance_in_words(self) -> str:
@@ -100,6 +120,12 @@ def views() -> dict[str, SqlFile]:
 def checks() -> dict[str, Check]:
     paths = (path for family in FAMILIES for path in sorted((QUERIES / "checks" / family).glob("*.sql")))
     return {path.stem: Check(path) for path in paths}
+
+
+def percentage(text: str) -> float | None:
+    """0.05 for "5%"."""
+    match = _PERCENT.fullmatch(text)
+    return float(match[1]) / 100 if match else None
 
 
 def macros() -> str:

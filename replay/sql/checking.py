@@ -1,38 +1,62 @@
-"""Run every check."""
+"""Run the checks."""
 
 import pyarrow as pa
 
+from replay.findings import Problem, Verdict
 from replay.sql import catalog
 from replay.sql.database import Database, literal
+from replay.sql.rules import Rules
 
+_READING = pa.struct(dict.fromkeys(("v", "lo", "hi"), pa.float64()))
 _OUTPUT = pa.schema(
     {
-        "check_id": pa.string(),
+        **dict.fromkeys(("check_id", "verdict", "message", "cause", "observed_name", "bound_name"), pa.string()),
+        **dict.fromkeys(("deviation", "tolerance", "weight"), pa.float64()),
+        **dict.fromkeys(("holds", "is_equality"), pa.bool_()),
+        **dict.fromkeys(("observed", "bound"), _READING),
         "kernel_id": pa.int64(),
-        "verdict": pa.string(),
-        "deviation": pa.float64(),
-        "tolerance": pa.float64(),
-        "message": pa.string(),
-        "cause": pa.string(),
-        "weight": pa.float64(),
     }
 )
+_VERDICTS = ", ".join(literal(verdict) for verdict in Verdict if verdict is not Verdict.SKIPPED)
 
 
-def add_check_output(database: Database) -> None:
-    """`check_output`: the rows that the checks returned. `query` takes nothing but one SELECT."""
-    checks = catalog.checks().values()
+def add_check_output(database: Database, rules: Rules) -> list[Problem]:
+    """`check_output`: the rows that the checks returned. A check that fails is returned as a problem."""
+    present = {row["metric"] for row in database.rows("SELECT DISTINCT metric FROM finite_counters")}
+    checks = [check for check in rules.checks.values() if check.could_examine(present)]
     for check in checks:
         database.make_named(check.code)
     database.add_table("check_output", _OUTPUT.empty_table())
-    database.run_together(
-        f"INSERT INTO check_output BY NAME SELECT {literal(check.name)} AS check_id, * "
-        f"FROM query({literal(check.text)})"
-        for check in checks
-    )
+    problems = []
+    for check, error in zip(checks, database.run_together(map(_insertion, checks)), strict=True):
+        if error:
+            complaint = error.split("\n")[0]
+            message = f"The check {check.name} could not run ({complaint}). "
+            message += "Please report this." if check.is_shipped else "Correct it: see docs/rules.md."
+            problems.append(Problem(str(check.path), None, message))
+    return problems
 
 
-def add_check_list(database: Database) -> None:
+def _insertion(check: catalog.Check) -> str:
+    """`query` takes nothing but one SELECT, so a check cannot write."""
+    rows = f"query({literal(check.text)})"
+    if not check.is_shipped:
+        # A user's check may return any further columns, and sees only the inputs' own figures.
+        rows = f"""(
+            SELECT kernel_id, holds, deviation, tolerance, message, cause, weight, observed_name, bound_name, is_equality,
+                CASE WHEN is_equality IS NOT NULL THEN TRY_CAST(observed AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) END AS observed,
+                CASE WHEN is_equality IS NOT NULL THEN TRY_CAST(bound AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) END AS bound,
+                CASE WHEN verdict IN ({_VERDICTS}) THEN verdict
+                     WHEN verdict <> 'skipped' THEN error('there is no verdict ' || verdict) END AS verdict
+            FROM (
+                SELECT *, kernel_id AS id, COLUMNS('^(verdict|holds|deviation|is_equality)$') AS 'given_\\0' FROM {rows}
+                UNION ALL BY NAME SELECT {", ".join(f"NULL AS {name}" for name in _OUTPUT.names)} WHERE false
+            ) WHERE kernel_id >= 0
+        )"""
+    return f"INSERT INTO check_output BY NAME SELECT {literal(check.name)} AS check_id, * FROM {rows}"
+
+
+def add_check_list(database: Database, rules: Rules) -> None:
     """`check_list`: the checks, with the fields of their headers."""
     rows = [
         {
@@ -41,9 +65,16 @@ def add_check_list(database: Database) -> None:
             "applies": check.listed("applies"),
             "counts": check.counts_as_checked,
             "grade": check.fields.get("grade", "passes"),
+            "severity": check.fields["severity"]
+            if check.fields.get("severity") in ("warning", "explained")
+            else "error",
             "tolerance": check.tolerance,
+            "chosen_tolerance": rules.tolerances.get(check.name),
             "is_noisy": check.is_noisy,
+            "per_launch": check.fields.get("per-launch") == "yes",
+            "advice": check.advice,
         }
-        for check in catalog.checks().values()
+        for check in rules.checks.values()
     ]
-    database.add_table("check_list", pa.Table.from_pylist(rows))
+    schema = pa.Table.from_pylist([{**rows[0], "applies": [""], "chosen_tolerance": 0.0}]).schema
+    database.add_table("check_list", pa.Table.from_pylist(rows, schema))

@@ -64,15 +64,19 @@ class Database:
         self.make_named(sql)
         return self._connection.sql(sql).to_arrow_table()
 
-    def run_together(self, statements: Iterable[str]) -> None:
-        """Most of a small query's time is planning, which only several connections can share out."""
+    def run_together(self, statements: Iterable[str]) -> list[str | None]:
+        """Return each statement's error, if any. A small query is mostly planning, which connections can share out."""
 
-        def run(statement: str) -> None:
-            with self._connection.cursor() as cursor:
-                cursor.execute(statement)
+        def run(statement: str) -> str | None:
+            try:
+                with self._connection.cursor() as cursor:
+                    cursor.execute(statement)
+            except duckdb.Error as error:
+                return str(error)
+            return None
 
         with ThreadPoolExecutor(self._threads) as pool:
-            list(pool.map(run, statements))
+            return list(pool.map(run, statements))
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = self.arrow(sql).to_pylist()

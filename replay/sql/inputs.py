@@ -1,5 +1,7 @@
 """The tables that queries need and that SQL alone cannot make."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import asdict
 
 import numpy as np
@@ -10,19 +12,22 @@ from replay.arch.gpu import capability_of, find_gpu
 from replay.reasons import REASON_NAMES, SAMPLER_SPELLINGS
 from replay.sql import catalog
 from replay.sql.database import Database
+from replay.store.schema import tables
 
 _HARDWARE_COLUMNS = {
     "schedulers": pa.int64(),
-    "issue_width": pa.int64(),
+    "peak_ipc": pa.int64(),
     "max_warps": pa.int64(),
     "fp64_shared": pa.bool_(),
 }
 
 
-def add_printed(database: Database) -> None:
+def add_printed(database: Database, checks: Iterable[catalog.Check]) -> None:
     """`printed`: a row per subject, and a column of (v, lo, hi) for each metric that a query names."""
-    files = (*catalog.views().values(), *catalog.checks().values())
-    metrics = sorted({metric for file in files for metric in catalog.quoted_metrics(file)})
+    named = (metric for file in (*catalog.views().values(), *checks) for metric in catalog.quoted_metrics(file))
+    # DuckDB ignores case, and a user's check can also quote the name of an ordinary column.
+    taken = {*tables()["kernels"].columns, *re.findall(r'(?<!")\b\w+\b(?!")', catalog.views()["readings"].code)}
+    metrics = sorted({metric.lower(): metric for metric in reversed(list(named)) if metric not in taken}.values())
     ids = database.arrow("SELECT kernel_id FROM subjects ORDER BY kernel_id")["kernel_id"].to_numpy()
     found = database.arrow("SELECT kernel_id, metric, reading.* FROM finite_counters")
     columns = pc.index_in(found["metric"], pa.array(metrics))

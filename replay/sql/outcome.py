@@ -3,9 +3,9 @@
 from typing import Any
 
 from replay.findings import CheckCounts, KernelSummary, Outcome, Problem, ReplaySummary
-from replay.sql import catalog
 from replay.sql.database import Database
 from replay.sql.findings import gather_findings
+from replay.sql.rules import Rules
 
 # How each tool is told to collect counters. Nsight Compute's full set holds most of what the checks read.
 _COMMANDS = {
@@ -15,7 +15,7 @@ _COMMANDS = {
 }
 
 
-def read_outcome(database: Database, problems: tuple[Problem, ...], ignored: tuple[str, ...]) -> Outcome:
+def read_outcome(database: Database, rules: Rules, problems: tuple[Problem, ...], ignored: tuple[str, ...]) -> Outcome:
     (counts,) = database.rows(
         """
         SELECT count(*) FILTER (verdict = 'passed' AND counts) AS passed,
@@ -32,14 +32,16 @@ def read_outcome(database: Database, problems: tuple[Problem, ...], ignored: tup
         ORDER BY min(kernel_id)
         """
     )
+    findings, waived = gather_findings(database, rules)
     return Outcome(
         kernels=tuple(map(_kernel, database.rows("FROM kernel_summaries ORDER BY kernel_id"))),
-        findings=gather_findings(database),
+        findings=findings,
+        waived=waived,
         checks=CheckCounts(**counts),
         problems=problems,
         ignored=ignored,
         unchecked_sources=tuple(row["source"] for row in unchecked),
-        collect_commands=_collect_commands(database),
+        collect_commands=_collect_commands(database, rules),
     )
 
 
@@ -63,7 +65,7 @@ def _kernel(row: dict[str, Any]) -> KernelSummary:
     )
 
 
-def _collect_commands(database: Database) -> tuple[str, ...]:
+def _collect_commands(database: Database, rules: Rules) -> tuple[str, ...]:
     skipped = database.rows(
         """
         SELECT tool, list(DISTINCT check_id) AS names
@@ -74,6 +76,6 @@ def _collect_commands(database: Database) -> tuple[str, ...]:
     commands = []
     for row in skipped:
         template, option, separator = _COMMANDS[row["tool"]]
-        extra = sorted({metric for name in row["names"] for metric in catalog.checks()[name].listed(row["tool"])})
+        extra = sorted({metric for name in row["names"] for metric in rules.checks[name].listed(row["tool"])})
         commands.append(template.format(option + separator.join(extra) if extra else ""))
     return tuple(commands)

@@ -1,8 +1,11 @@
 -- summary: One launch has the same metric twice, with different values.
 -- counts: no
+-- noise: none
+-- grade: warning
 --
 -- ## Why it must hold
--- Two printings of one value overlap within their last digits. The `counters` view keeps the most precise one.
+-- Two printings of one value overlap within their last digits. The `counters` view keeps the most precise one. A report
+-- can hold a time from two passes, so times get 5%.
 --
 -- ## When it fires on a healthy GPU
 -- Lines of several launches or runs were pasted into one file.
@@ -11,10 +14,8 @@
 -- Put each launch into a file of its own.
 SELECT
     kernel_id,
-    CASE
-        WHEN max(value - coalesce(rounding, 0)) - min(value + coalesce(rounding, 0)) > 1e-6 * max(abs(value)) THEN 'warning'
-        ELSE 'passed'
-    END AS verdict,
+    (max(value - coalesce(rounding, 0)) - min(value + coalesce(rounding, 0))) / greatest(max(abs(value)), 1e-300) AS deviation,
+    CASE WHEN regexp_matches(metric, 'time_duration|cycles|throughput|per_second') THEN 0.05 END AS tolerance,
     concat(
         format('{} is given as {}', metric, num(min(value))), ' on line ' || arg_min(line, value),
         format(' and as {}', num(max(value))), ' on line ' || arg_max(line, value),

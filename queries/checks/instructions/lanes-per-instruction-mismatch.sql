@@ -3,6 +3,7 @@
 -- needs: thread_inst_executed, inst_executed, smsp__thread_inst_executed_per_inst_executed.ratio
 -- follows: threads-exceed-lanes, predicated-on-exceeds-active
 -- noise: none
+-- per-launch: yes
 -- grade: passes
 -- tolerance: 5%
 --

@@ -1,6 +1,7 @@
 -- summary: The sampling interval in cycles does not fit its exponent.
 -- applies: ncu
 -- needs: smsp__pcsamp_interval_cycles, smsp__pcsamp_interval
+-- per-launch: yes
 -- grade: exact
 --
 -- ## Why it must hold

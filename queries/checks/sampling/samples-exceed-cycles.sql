@@ -1,6 +1,7 @@
 -- summary: There are more PC samples than the kernel had cycles for.
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_interval_cycles, gpc__cycles_elapsed.max, device__attribute_multiprocessor_count
+-- per-launch: yes
 -- grade: passes
 -- tolerance: 5%
 --

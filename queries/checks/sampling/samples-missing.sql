@@ -2,6 +2,7 @@
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_interval_cycles, sm__cycles_active.avg, device__attribute_multiprocessor_count
 -- follows: sample-buffer-full
+-- per-launch: yes
 -- grade: warning
 -- tolerance: 25%
 --

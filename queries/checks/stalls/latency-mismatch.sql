@@ -1,6 +1,7 @@
 -- summary: Active warps, issue rate and warp latency do not agree.
 -- applies: ncu
 -- needs: smsp__warps_active.avg.per_cycle_active, smsp__issue_active.avg.per_cycle_active, smsp__average_warp_latency_per_inst_issued.ratio
+-- per-launch: yes
 -- grade: passes
 -- tolerance: 2%
 --

@@ -2,6 +2,7 @@
 -- applies: ncu
 -- needs: smsp__average_warps_issue_stalled_selected_per_issue_active.ratio, smsp__warps_eligible.avg.per_cycle_active
 -- follows: stall-sum-mismatch, eligible-warps-out-of-range, latency-mismatch
+-- per-launch: yes
 -- grade: passes
 -- tolerance: 6%
 --

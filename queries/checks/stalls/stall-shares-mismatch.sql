@@ -3,6 +3,7 @@
 -- needs: stall_other, smsp__warp_issue_stalled_selected_per_warp_active.pct
 -- grade: passes
 -- tolerance: 5%
+-- only-with: ^stall_|_per_warp_active
 --
 -- ## Why it must hold
 -- nvprof's ten `stall_*` metrics are shares of all stalls, and Nsight Compute's `*_per_warp_active.pct` are shares of

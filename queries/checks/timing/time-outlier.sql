@@ -17,14 +17,14 @@ timed AS (
     SELECT
         kernel_id,
         duration_ns.v AS ns,
-        coalesce(warp_instructions, "VALUInsts", "ALUInsts").v AS instructions,
+        coalesce(warp_instructions, "VALUInsts", "ALUInsts", "SQ_INSTS_VALU").v AS instructions,
         (
             source, name, device, grid_x, grid_y, grid_z, block_x, block_y, block_z, global_x, global_y, global_z,
-            instructions, coalesce("Wavefronts", "Wavefront").v, "FetchInsts".v, "VFetchInsts".v,
+            instructions, coalesce("Wavefronts", "Wavefront", "SQ_WAVES").v, "FetchInsts".v, "VFetchInsts".v,
             round(log2(1 + greatest("lts__t_sectors.sum".v, 0))), round(log2(1 + greatest("dram__bytes_read.sum".v, 0)))
         ) AS work
     FROM readings
-    WHERE duration_ns.v > 0 AND coalesce(grid_x, global_x) IS NOT NULL
+    WHERE duration_ns.v > 0 AND coalesce(grid_x, global_x) IS NOT NULL AND NOT is_average
 ),
 repeats AS (
     SELECT work, count(*) AS launches, quantile_disc(ns, 0.5) AS typical_ns, min(ns) AS least_ns, quantile_disc(ns, 0.75) AS high_ns

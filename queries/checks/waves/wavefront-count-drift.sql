@@ -1,9 +1,12 @@
 -- summary: A launch reports more or fewer wavefronts (warps) than its shape calls for.
 -- applies: amd, ncu, nvprof
--- needs: Wavefronts, smsp__warps_launched.sum, warps_launched
+-- needs: Wavefronts, SQ_WAVES, smsp__warps_launched.sum, warps_launched
+-- follows: counters-dead
+-- per-launch: yes
 -- ncu: smsp__warps_launched.sum
 -- nvprof: warps_launched
 -- amd: SQ_WAVES
+-- only-with: ^Wavefront|^SQ_WAVES|warps_launched
 --
 -- ## Why it must hold
 -- A launch starts groups x ceil(group size / lanes) wavefronts, the same each time. Padded and partial groups, and
@@ -27,6 +30,7 @@ WITH launches AS (
         CASE WHEN "VALUInsts" IS NOT NULL THEN 'VALUInsts' ELSE 'ALUInsts' END AS average_name,
         coalesce("VALUInsts", "ALUInsts").v AS average
     FROM wave_counts JOIN readings USING (kernel_id)
+    WHERE is_certain
 )
 SELECT
     kernel_id,

@@ -77,6 +77,7 @@ def _plain(values: pa.Array, *, is_text: bool) -> pa.Array:
     if values.type not in (pa.string(), pa.large_string(), pa.string_view()):
         return values
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
+    text = pc.replace_substring(text, "\N{NO-BREAK SPACE}", " ") if is_text else text
     return pc.if_else(pc.equal(text, "") if is_text else pc.is_in(pc.utf8_lower(text), _NULL_SPELLINGS), None, text)
 
 

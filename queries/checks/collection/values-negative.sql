@@ -1,0 +1,27 @@
+-- summary: A count is negative.
+-- applies: ncu, nvprof, amd
+-- counts: no
+--
+-- ## Why it must hold
+-- Counts, times and rates are never below zero.
+--
+-- ## When it fires on a healthy GPU
+-- Some metrics are the difference of two counters from different passes.
+--
+-- ## What to do
+-- Do not use that metric, nor sums and rates that hold it. Collect it alone, so that it fits in one pass.
+SELECT
+    kernel_id,
+    CASE WHEN min(value + rounding) < 0 THEN 'warning' ELSE 'passed' END AS verdict,
+    -min(value) AS weight,
+    format(
+        '{} is {}, and {} metric(s) in all are negative. The profiler subtracted counts of different passes, or a counter wrapped. '
+        || 'Do not use them, nor sums and rates that hold them; collect them alone.',
+        arg_min(metric, value), num(min(value)), count(*) FILTER (value + rounding < 0)
+    ) AS message
+FROM counters
+-- Attributes use -1 for none, and AMD's durations have a check of their own.
+WHERE isfinite(value) AND NOT regexp_matches(metric, '^(device__|numa__|nvlink__|DurationNs$)')
+  -- A utilisation that is derived by subtraction can dip a fraction of a point below zero.
+  AND NOT (contains(metric, '.pct_of_peak') AND value BETWEEN -1 AND 0)
+GROUP BY kernel_id

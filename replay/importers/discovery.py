@@ -13,6 +13,7 @@ from replay.errors import InputError
 from replay.findings import Problem
 from replay.importers import formats
 from replay.importers.accelsim import kernel_list
+from replay.importers.amd import machines, runs
 from replay.importers.files import InputFile
 from replay.importers.tables import loading
 from replay.importers.tables import reader as table_reader
@@ -46,6 +47,8 @@ class Discovery:
         self._scratch = scratch
         self._strict_formats = formats.strict_formats(with_code=with_code)
         self._seen: set[Path] = set()
+        self._amd_places: dict[InputFile, int] = {}  # where in `found` each would stand
+        self._machines: dict[InputFile, bool] = {}  # whether each was found in a folder
         loose_tables: dict[Path, list[tuple[str, InputFile]]] = {}
         for name in paths:
             try:
@@ -54,16 +57,17 @@ class Discovery:
                 self._report(name, InputError(f"Cannot read it: {error.strerror}. Check the path."))
         for folder, tables in loose_tables.items():
             self._add_tables(str(folder), tables)
+        self._add_amd_runs()
 
     def _add_path(self, name: str, loose_tables: dict[Path, list[tuple[str, InputFile]]]) -> None:
         path = Path(name)
         if name != STANDARD_INPUT and path.is_dir():
             if not self._is_new(path):
                 return
-            before = len(self.found) + len(self.problems)
+            before = self._outcomes()
             seen_before = any(seen.is_relative_to(path.resolve()) for seen in self._seen - {path.resolve()})
             self._add_folder(path)
-            if before == len(self.found) + len(self.problems) and not seen_before:
+            if before == self._outcomes() and not seen_before:
                 self._report(name, InputError("The folder holds no known kind of input. See docs/inputs.md."))
             return
         if name == STANDARD_INPUT or (path.exists() and not path.is_file()):
@@ -112,6 +116,12 @@ class Discovery:
             return None
         try:
             known = next((kind for kind in self._strict_formats if kind.recognizes(file)), None)
+            if not known and runs.recognizes(file):
+                self._amd_places[file] = len(self.found)
+                return None
+            if not known and machines.recognizes(file):
+                self._machines[file] = in_folder
+                return None
             if not known and (table := loading.table_in(file)):
                 return table, file
             if not known and kernel_list.recognizes(file):
@@ -153,6 +163,27 @@ class Discovery:
         for files in filter(None, (together, *alone)):
             name = folder if len(files) > 1 else next(iter(files.values())).name
             self.found.append(Source(name, tuple(files.values()), partial(table_reader.read, files)))
+
+    def _add_amd_runs(self) -> None:
+        """The files of one run can lie in several folders, so they are grouped when all are known."""
+        used = set()
+        for run in reversed(list(runs.group(list(self._amd_places)))):
+            source = Source(run.name, run.files, run.read)
+            self.found.insert(self._amd_places[run.first], source)
+            used.update(file.path.resolve() for file in source.files)
+        for file, in_folder in self._machines.items():
+            if file.path.resolve() in used:
+                continue
+            if in_folder:
+                self.ignored.append(file.name)
+            else:
+                message = (
+                    "It describes a machine and holds no dispatch. Give the counter file beside it, or the folder."
+                )
+                self._report(file.name, InputError(message))
+
+    def _outcomes(self) -> int:
+        return len(self.found) + len(self.problems) + len(self._amd_places)
 
     def _is_new(self, path: Path) -> bool:
         resolved = path.resolve()

@@ -1,0 +1,1 @@
+"""Read the output of rocprof, rocprofv2, rocprofv3 and rocprofiler-compute."""

@@ -1,0 +1,84 @@
+"""The headers of AMD's CSV files: what each generation calls a column."""
+
+import csv
+import re
+from collections.abc import Callable
+
+from replay.importers import delimited
+from replay.importers.delimited import Header, plain_name
+
+_SPELLINGS = {
+    "name": "kernelname",
+    "number": "dispatchid index",
+    "agent": "agentid gpuid",
+    "process": "processid",
+    "thread": "threadid tid",
+    "run": "guid",
+    "global": "gridsize grd",
+    "group": "workgroupsize wgr",
+    **{f"global_{axis}": f"gridsize{axis}" for axis in "xyz"},
+    **{f"group_{axis}": f"workgroupsize{axis}" for axis in "xyz"},
+    "wave_size": "wavesize",
+    "registers": "vgprcount archvgpr vgpr",
+    "lds_bytes": "ldsblocksize ldsperworkgroup groupsegmentsize lds",
+    "begin": "starttimestamp beginns",
+    "end": "endtimestamp endns",
+    "duration": "durationns",
+    "metric": "countername",
+    "value": "countervalue",
+    "unused": "pid kind kernelid correlationid queueid queueindex streamid node nodeid xccindex sig obj fbar scr sgpr "
+    "sgprcount accumvgpr accumvgprcount scratchsize scratchperworkitem privatesegmentsize dispatchns completens",
+}
+_ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+# What a merge of passes, or pandas, appends to a column that comes again.
+_REPEAT = re.compile(r"[_.](\d+|[xy])$")
+_ROW_NUMBERS = re.compile(r"(?:unnamed\d+)?")
+_KERNEL_NAME = re.compile(r"kernel[ _-]?name", re.IGNORECASE)
+_SEARCHED_LINES = 2000
+_SEARCHED_WIDTH = 1 << 15
+
+
+def dispatch_header(text: str) -> Header | None:
+    def accepts(names: set[str]) -> bool:
+        roles = {_ROLES.get(name) for name in names}
+        return {"name", "global", "group"} <= roles or {"name", "global_x", "group_x"} <= roles
+
+    return find_header(text, _KERNEL_NAME, accepts)
+
+
+def find_header(text: str, sign: re.Pattern[str], accepts: Callable[[set[str]], bool]) -> Header | None:
+    """A header can have thousands of columns, so it is told by its start, which must hold `sign`."""
+    for number, line in enumerate(text.split("\n", _SEARCHED_LINES)[:_SEARCHED_LINES], 1):
+        start = line[:_SEARCHED_WIDTH]
+        if sign.search(start) and (found := delimited.find_header(start, accepts)):
+            if start == line:
+                return found._replace(line=number)
+            cells = next(csv.reader([line.rstrip(found.separator)], delimiter=found.separator, skipinitialspace=True))
+            return Header(number, found.separator, [cell.strip() for cell in cells])
+    return None
+
+
+class Columns:
+    """Where each role stands. In a wide table, the columns without one are counters."""
+
+    def __init__(self, header: Header) -> None:
+        self.roles: dict[str, int] = {}
+        self.others: list[int] = []
+        self.passes = 1  # a merge repeats some of the launch's columns for each pass
+        for index, name in enumerate(header.names):
+            plain, repeat = plain_name(name), _REPEAT.search(name)
+            if plain in _ROLES:
+                self.roles.setdefault(_ROLES[plain], index)
+            elif repeat and plain_name(name[: repeat.start()]) in _ROLES:
+                self.passes = max(self.passes, int(repeat[1][:6]) + 1 if repeat[1].isdecimal() else 2)
+            elif not _ROW_NUMBERS.fullmatch(plain):
+                self.others.append(index)
+
+    @property
+    def is_long(self) -> bool:
+        return "metric" in self.roles and "value" in self.roles
+
+    def sizes(self, kind: str) -> list[str]:
+        """The roles that give the `global` or the `group` size."""
+        has_axes = all(f"{size}_{axis}" in self.roles for size in ("global", "group") for axis in "xyz")
+        return [f"{kind}_{axis}" for axis in "xyz"] if has_axes else [kind]

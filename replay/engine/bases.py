@@ -17,13 +17,14 @@ def replay_launch(launch: Launch, settings: Settings, executor: Executor) -> "Ti
     first_rows = next(launch.trace(["cycle"]), None)
     if first_rows is None and not len(launch.instructions):
         raise NotReplayableError(launch.row["code_missing"] or "the input holds counters, but no code or trace.")
-    gpu = gpu_of(launch, settings.gpu)
+    is_amd = launch.row["vendor"] == "amd"
     if first_rows is not None and not first_rows["cycle"].null_count:
-        from replay.engine.traced.recorded import build_recorded
+        from replay.engine.traced.recorded import amd_gpu, build_recorded
 
-        return build_recorded(launch, gpu)
-    if launch.row["vendor"] == "amd":
+        return build_recorded(launch, amd_gpu(launch) if is_amd else gpu_of(launch, settings.gpu))
+    if is_amd:
         raise NotReplayableError("there is no timing model for AMD GPUs. Give a trace with issue cycles.")
+    gpu = gpu_of(launch, settings.gpu)
     if first_rows is not None:
         from replay.engine.traced.modelled import replay_trace
 

@@ -13,7 +13,7 @@ from replay.errors import InputError
 from replay.findings import Problem
 from replay.importers import formats
 from replay.importers.accelsim import kernel_list
-from replay.importers.amd import machines, runs
+from replay.importers.amd import machines, runs, thread_trace
 from replay.importers.files import InputFile
 from replay.importers.tables import loading
 from replay.importers.tables import reader as table_reader
@@ -115,6 +115,8 @@ class Discovery:
         if not self._is_new(file.path):
             return None
         try:
+            if thread_trace.is_member(file.path) and self._add_thread_trace(file.path.parent):
+                return None
             known = next((kind for kind in self._strict_formats if kind.recognizes(file)), None)
             if not known and runs.recognizes(file):
                 self._amd_places[file] = len(self.found)
@@ -163,6 +165,17 @@ class Discovery:
         for files in filter(None, (together, *alone)):
             name = folder if len(files) > 1 else next(iter(files.values())).name
             self.found.append(Source(name, tuple(files.values()), partial(table_reader.read, files)))
+
+    def _add_thread_trace(self, folder: Path) -> bool:
+        """Any file of a decoded trace stands for all of it."""
+        index = thread_trace.index_in(folder)
+        if not index or not thread_trace.recognizes(index):
+            return False
+        members = sorted(path for path in folder.iterdir() if thread_trace.is_member(path) and path.is_file())
+        self._seen.update(path.resolve() for path in members)
+        files = tuple(InputFile(path, _printable(str(path))) for path in members)
+        self.found.append(Source(_printable(str(folder)), files, partial(thread_trace.read, index)))
+        return True
 
     def _add_amd_runs(self) -> None:
         """The files of one run can lie in several folders, so they are grouped when all are known."""

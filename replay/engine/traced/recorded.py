@@ -1,22 +1,25 @@
 """Build a timeline from a trace that has issue cycles. No timing is modelled."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay.arch.gpu import Gpu
+from replay.arch.gpu import Gpu, find_gpu
 from replay.engine.arrays import run_bounds
 from replay.engine.launch import Launch
 from replay.engine.program import Program
-from replay.engine.sm.layout import NONE, SCHEDULERS, SLOTS, STATE, Action, Delay
+from replay.engine.sm.layout import NONE, SCHEDULERS, SLOTS, STATE, Action, Delay, Resource
 from replay.engine.timeline import SCHEDULER_TOTALS, SmStates, Timeline, scheduler_totals
+from replay.engine.timing import Timing
 from replay.engine.traced import trace
 from replay.engine.traced.placement import place_warps
 from replay.errors import NotReplayableError
 from replay.reasons import REASON_NAMES, Reason
+from replay.sass.instruction import Instruction
 
 _COLUMNS = ["block", "warp", "sm", "smsp", "pc", "mask", "cycle", "reason"]
 _NO_CODE = "UNKNOWN"
@@ -28,11 +31,19 @@ _DELAY_REASONS = {
 }
 
 
+def amd_gpu(launch: Launch) -> Gpu:
+    """A recording needs only names, and a compute unit's four SIMDs. No other figure of the template is used."""
+    template = find_gpu("a100")
+    arch = replace(template.arch, name=launch.row["arch"] or "gfx", schedulers=SCHEDULERS)
+    return replace(template, name=launch.row["device"] or "an AMD GPU", arch=arch, sms=1)
+
+
 def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
     rows = pa.concat_tables(launch.trace(_COLUMNS))
     pcs = rows["pc"].to_numpy()
     stand_ins = None if len(launch.instructions) else [{"pc": at, "sass": _NO_CODE} for at in np.unique(pcs).tolist()]
-    program = Program.decode(launch, gpu, stand_ins)
+    is_amd = launch.row["vendor"] == "amd"
+    program = _amd_program(launch, gpu, stand_ins) if is_amd else Program.decode(launch, gpu, stand_ins)
     launch.notes.clear()  # they speak of a timing model
     warps = trace.group_warps(trace.runs_of(rows), launch)
     records, warp_sms = warps.records, _placement(launch, gpu, warps)
@@ -40,13 +51,18 @@ def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
     records["start_cycle"], records["end_cycle"] = cycles[records["begin"]], cycles[records["end"] - 1] + 1
 
     stated = pc.index_in(rows["reason"], pa.array(REASON_NAMES)).fill_null(NONE).to_numpy()
-    states = _states(launch, program, records, stream, cycles, warps.arranged(stated))
+    gaps = _gaps(records, cycles, may_share_a_cycle=is_amd)
+    waits, reasons = (_amd_causes if is_amd else _causes)(launch, program, stream, gaps, warps.arranged(stated))
+    states = _states(records, stream, cycles, gaps, waits, reasons)
     charges = np.zeros((2 * len(program), len(Reason), 2))
     shares = _sampler_shares(states, records, warp_sms * SCHEDULERS + records["smsp"])
     np.add.at(charges, (states["row"], states["reason"]), np.stack([states["cycles"], shares], axis=1))
     schedulers = np.zeros((warp_sms.max() + 1, SCHEDULERS), SCHEDULER_TOTALS)
     for sm in np.unique(warp_sms):
         schedulers[sm] = scheduler_totals(records[warp_sms == sm])
+    threads = None
+    if not is_amd or rows["mask"].null_count < len(rows):  # a thread trace does not record the lanes
+        threads = trace.count_threads(program, stream, warps.arranged(trace.masks_of(rows, launch)))
 
     def states_of(only: int | None, window: range) -> Iterator[SmStates]:
         start = states["start_cycle"]
@@ -66,7 +82,7 @@ def build_recorded(launch: Launch, gpu: Gpu) -> Timeline:
         charges=charges,
         schedulers=schedulers,
         threads=None,
-        threads_predicated_on=trace.count_threads(program, stream, warps.arranged(trace.masks_of(rows, launch))),
+        threads_predicated_on=threads,
         states=states_of,
     )
 
@@ -80,12 +96,36 @@ def _placement(launch: Launch, gpu: Gpu, warps: trace.Warps) -> Any:
     return place_warps(warps, gpu.sms)
 
 
-def _states(launch: Launch, program: Program, records: Any, stream: Any, cycles: Any, stated: Any) -> Any:
-    """Before each issue: the previous instruction's stall count, then the rest of the gap."""
-    gaps = np.diff(cycles, prepend=0) - 1
-    gaps[records["begin"]] = 0
-    if (gaps < 0).any():
+def _amd_program(launch: Launch, gpu: Gpu, stand_ins: list[dict[str, Any]] | None) -> Program:
+    """AMD's code is not SASS, so only the opcodes are taken from it."""
+    rows = stand_ins or launch.instructions.to_pylist()
+    instructions = [Instruction("", (row["sass"].split() or [_NO_CODE])[0], (), ()) for row in rows]
+    pcs = np.array([row["pc"] for row in rows], np.int64)
+    return Program(gpu, pcs, instructions, [Timing("none", Resource.NONE, 0)] * len(rows), rows)
+
+
+def _gaps(records: Any, cycles: Any, *, may_share_a_cycle: bool) -> Any:
+    """The cycles since the warp's previous issue. On AMD a wait takes no slot, and ends as its successor issues."""
+    distances = np.diff(cycles, prepend=0)
+    distances[records["begin"]] = 1
+    if (distances < (0 if may_share_a_cycle else 1)).any():
         raise NotReplayableError("the issue cycles of a warp do not rise from row to row. Sort its rows by cycle.")
+    return (distances - 1).clip(min=0)
+
+
+def _amd_causes(launch: Launch, program: Program, stream: Any, gaps: Any, stated: Any) -> tuple[Any, Any]:
+    """As `_causes`. The stall count is the time for which the previous instruction held its wave at least."""
+    if launch.row["format"] == "amd-thread-trace":
+        launch.notes.append(
+            "Only the traced waves are shown: an SM is a compute unit and an SMSP a SIMD. Issue cycles are recorded. "
+            "Each gap is named for its largest part, by the nearest Nsight Compute reason."
+        )
+    busy = np.array([max(row.get("stall_count") or 1, 1) for row in program.rows])
+    return np.minimum(gaps, busy[np.roll(stream, 1)] - 1), np.where(stated != NONE, stated, Reason.MISC)
+
+
+def _causes(launch: Launch, program: Program, stream: Any, gaps: Any, stated: Any) -> tuple[Any, Any]:
+    """Of each gap: the cycles that the previous instruction's stall count explains, and the reason for the rest."""
     previous, code = np.roll(stream, 1), program.tables.instructions
     is_stated = stated != NONE
     has_stall_counts = program.has_control_bits
@@ -96,7 +136,10 @@ def _states(launch: Launch, program: Program, records: Any, stream: Any, cycles:
         launch.notes.append(
             "Issue cycles are recorded. Where the trace gives no stall reason, it is read off the code, or is `misc`."
         )
+    return waits, reasons
 
+
+def _states(records: Any, stream: Any, cycles: Any, gaps: Any, waits: Any, reasons: Any) -> Any:
     states = np.zeros((len(stream), 3), STATE)
     states["warp"] = np.repeat(np.arange(len(records)), records["end"] - records["begin"])[:, np.newaxis]
     states["row"] = stream[:, np.newaxis]

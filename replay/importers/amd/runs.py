@@ -9,6 +9,7 @@ from pathlib import Path
 from replay.importers.amd import dispatch, machines, merging, rocpd
 from replay.importers.amd.columns import dispatch_header
 from replay.importers.amd.dispatch import Dispatch
+from replay.importers.amd.siblings import sibling
 from replay.importers.amd.table import Table
 from replay.importers.files import InputFile
 from replay.store.writer import PartWriter
@@ -129,12 +130,8 @@ def _read_file(file: InputFile, out: PartWriter) -> list[Dispatch]:
 
 def _machine_beside(file: InputFile) -> InputFile | None:
     of_process = _PROCESS_FILE.fullmatch(_stem(file.path))
-    for stem in (*([f"{of_process['prefix']}agent_info"] if of_process else []), "agent_info", _SYSINFO):
-        for packing in ("", ".gz", ".xz", ".zst"):
-            path = file.path.with_name(f"{stem}.csv{packing}")
-            if path.is_file():
-                return InputFile(path, str(Path(file.name).with_name(path.name)))
-    return None
+    stems = (f"{of_process['prefix'] if of_process else ''}agent_info", "agent_info", _SYSINFO)
+    return next(filter(None, (sibling(file, f"{stem}.csv") for stem in stems)), None)
 
 
 def _stem(path: Path) -> str:

@@ -98,7 +98,7 @@ class Profile:
 
     @property
     def problems(self) -> pd.DataFrame:
-        return _frame([asdict(problem) for problem in self._session.imported.problems], Problem)
+        return _frame([asdict(problem) for problem in self._session.problems], Problem)
 
     def timeline(
         self, *, sm: int | None = None, smsp: int | None = None, cycles: tuple[int, int] | None = None

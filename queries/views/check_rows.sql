@@ -40,7 +40,7 @@ SELECT
     )) END AS message,
     -- The metrics whose values a finding adds to the message.
     CASE WHEN verdict <> 'passed' THEN observed_name || ' ' || bound_name END AS operands,
-    cause,
+    coalesce(cause, regexp_replace(observed_name, ' at pc .*', '')) AS cause,
     coalesce(weight, off_by) AS weight
 FROM graded
 WHERE verdict IS NOT NULL

@@ -65,7 +65,7 @@ class _Page:
             f"{outcome.count(Verdict.EXPLAINED)} explained",
         ]
         if outcome.problems:
-            parts.insert(0, f"{counted(len(outcome.problems), 'input')} not read")
+            parts.insert(0, f"{counted(len(outcome.problems), 'file')} not read")
         checks = f"{counted(len(outcome.kernels), 'kernel')}; {counted(measured_passes, 'check')} passed"
         if outcome.checks.passed_on_replay:
             checks += f" on the input and {outcome.checks.passed_on_replay:,} on the replay's own counters"

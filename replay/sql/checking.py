@@ -1,5 +1,7 @@
 """Run the checks."""
 
+import re
+
 import pyarrow as pa
 
 from replay.findings import Problem, Verdict
@@ -17,6 +19,11 @@ _OUTPUT = pa.schema(
         "kernel_id": pa.int64(),
     }
 )
+# The table functions that have effects, or that run SQL from a string in which such a call could hide.
+_CHANGES_SETTINGS = re.compile(
+    r"""\b(enable_\w+|write_log|\w*checkpoint|query|json_execute_serialized_sql|\w*dbgen|dsdgen)["\s]*(\(|/\*)""",
+    re.IGNORECASE,
+)
 _VERDICTS = ", ".join(literal(verdict) for verdict in Verdict if verdict is not Verdict.SKIPPED)
 
 
@@ -28,8 +35,10 @@ def add_check_output(database: Database, rules: Rules) -> list[Problem]:
         database.make_named(check.code)
     database.add_table("check_output", _OUTPUT.empty_table())
     problems = []
-    for check, error in zip(checks, database.run_together(map(_insertion, checks)), strict=True):
-        if error:
+    runnable = [check for check in checks if not _CHANGES_SETTINGS.search(check.code)]
+    errors = dict(zip(runnable, database.run_together(map(_insertion, runnable)), strict=True))
+    for check in checks:
+        if error := errors.get(check, "it calls a function that can write files"):
             complaint = error.split("\n")[0]
             message = f"The check {check.name} could not run ({complaint}). "
             message += "Please report this." if check.is_shipped else "Correct it: see docs/rules.md."
@@ -49,7 +58,7 @@ def _insertion(check: catalog.Check) -> str:
                 CASE WHEN verdict IN ({_VERDICTS}) THEN verdict
                      WHEN verdict <> 'skipped' THEN error('there is no verdict ' || verdict) END AS verdict
             FROM (
-                SELECT *, kernel_id AS id, COLUMNS('^(verdict|holds|deviation|is_equality)$') AS 'given_\\0' FROM {rows}
+                SELECT *, own.kernel_id AS id, COLUMNS('^(verdict|holds|deviation|is_equality)$') AS 'given_\\0' FROM {rows} AS own
                 UNION ALL BY NAME SELECT {", ".join(f"NULL AS {name}" for name in _OUTPUT.names)} WHERE false
             ) WHERE kernel_id >= 0
         )"""

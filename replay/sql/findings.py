@@ -65,7 +65,8 @@ def gather_findings(database: Database, rules: Rules) -> tuple[tuple[Finding, ..
 def _link_by_metrics(alarms: list[Row], rules: Rules) -> None:
     """Alarms of one launch that name the same metric have one cause. The worst and most direct of them leads."""
     for row in alarms:
-        row["metrics"] = set(_METRIC.findall(row["operands"] or row["message"] or ""))
+        named = row["operands"] or " ".join((row["message"] or "", *rules.checks[row["check_id"]].listed("needs")))
+        row["metrics"] = set(_METRIC.findall(named))
     leads: list[Row] = []
     unfollowed = (
         row for row in alarms if not _followed(row, alarms, rules) and rules.checks[row["check_id"]].is_shipped

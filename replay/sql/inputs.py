@@ -24,10 +24,7 @@ _HARDWARE_COLUMNS = {
 
 def add_printed(database: Database, checks: Iterable[catalog.Check]) -> None:
     """`printed`: a row per subject, and a column of (v, lo, hi) for each metric that a query names."""
-    named = (metric for file in (*catalog.views().values(), *checks) for metric in catalog.quoted_metrics(file))
-    # DuckDB ignores case, and a user's check can also quote the name of an ordinary column.
-    taken = {*tables()["kernels"].columns, *re.findall(r'(?<!")\b\w+\b(?!")', catalog.views()["readings"].code)}
-    metrics = sorted({metric.lower(): metric for metric in reversed(list(named)) if metric not in taken}.values())
+    metrics = _named_metrics(checks)
     ids = database.arrow("SELECT kernel_id FROM subjects ORDER BY kernel_id")["kernel_id"].to_numpy()
     found = database.arrow("SELECT kernel_id, metric, reading.* FROM finite_counters")
     columns = pc.index_in(found["metric"], pa.array(metrics))
@@ -41,6 +38,17 @@ def add_printed(database: Database, checks: Iterable[catalog.Check]) -> None:
         for metric, values in zip(metrics, cells, strict=True)
     }
     database.add_table("printed", pa.table({"kernel_id": ids, **readings}))
+
+
+def _named_metrics(checks: Iterable[catalog.Check]) -> list[str]:
+    shipped = (*catalog.views().values(), *catalog.checks().values())
+    metrics = {metric.lower(): metric for file in shipped for metric in catalog.quoted_metrics(file)}
+    if own := [metric for check in checks if not check.is_shipped for metric in catalog.quoted_metrics(check)]:
+        # A user's check can also quote an ordinary column, and DuckDB ignores case.
+        code = re.sub(r'"[^"]*"', "", " ".join(file.code for file in shipped).lower())
+        taken = {*tables()["kernels"].columns, *re.findall(r"\w+", code)}
+        metrics = {metric.lower(): metric for metric in own if metric.lower() not in taken} | metrics
+    return sorted(metrics.values())
 
 
 def add_hardware(database: Database, requested_gpu: str | None) -> None:

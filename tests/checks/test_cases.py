@@ -1,11 +1,13 @@
 """Run each case of cases.toml as an input of its own, all in one session."""
 
+import random
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
 from support import SAMPLES
+from support.healthy import healthy_counters, metric_lines
 
 import replay
 from replay.sql import catalog
@@ -21,6 +23,13 @@ def case_text(case):
         return "\n".join([header, *(f"{method}, {row}" for row in case["dispatches"])])
     if "per_pc" in case:
         return "\n".join(["metric,pc,value", *case["per_pc"]])
+    if "counters" in case:
+        return "\n".join(
+            ["metric,value,rounding", *(f"{metric},{value},0" for metric, value in case["counters"].items())]
+        )
+    if "healthy" in case:
+        values = healthy_counters(random.Random(0))
+        return metric_lines(values | {metric: values[metric] * factor for metric, factor in case["healthy"].items()})
     text = case.get("lines") or (SAMPLES / case["sample"]).read_text()
     for metric, factor in case.get("scale", {}).items():
         line = re.search(rf"^{re.escape(metric)} .* (\S+)$", text, re.MULTILINE)
@@ -34,10 +43,15 @@ def results(tmp_path_factory):
     for name, (_, case) in CASES.items():
         (root / name).mkdir()
         (root / name / "input").write_text(case_text(case) + "\n")
+        for number, text in enumerate(case.get("beside", ())):
+            (root / name / f"table-{number}").write_text(text + "\n")
+        if "amd" in case:
+            (root / name / "kernels").write_text(f"name,vendor,wave_size,global_x,block_x\nk,amd,64,{case['amd']}\n")
         if "shape" in case:
-            (root / name / "kernels").write_text(f"name,grid_x,block_x\nk,{case['shape']}\n")
+            (root / name / "kernels").write_text(f"name,grid_x,block_x\n{name},{case['shape']}\n")
     with replay.open(root) as profile:
         found = profile.sql("FROM check_results JOIN kernels USING (kernel_id) ORDER BY verdict_rank(verdict)")
+        assert profile.problems["message"].tolist() == []
     found["case"] = [Path(source).relative_to(root).parts[0] for source in found["source"]]
     return found.groupby(["case", "check_id"]).first().to_dict("index")
 
@@ -64,7 +78,8 @@ def test_every_check_has_a_full_header_and_a_case_each_way(check):
     assert "What to do" in check.sections
     assert ("Why it looks wrong" if "explained" in verdicts else "Why it must hold") in check.sections
     assert set(check.listed("follows")) <= set(catalog.checks())
-    assert ("grade" in check.fields) == ("deviation" in check.code)
+    assert ("grade" in check.fields) == bool(re.search(r"deviation|observed|known\(", check.code))
+    assert "message" in check.code or {"cause", "spoils"} <= set(check.fields)
 
 
 def test_no_check_file_is_lost_in_an_unknown_family():

@@ -11,7 +11,7 @@ WITH by_pc AS (
         kernel_id, pc,
         coalesce(any_value(value) FILTER (metric = 'inst_executed'), 0) AS executed,
         coalesce(any_value(value) FILTER (metric = 'smsp__pcsamp_sample_count'), 0) AS samples
-    FROM pc_values WHERE metric IN ('inst_executed', 'smsp__pcsamp_sample_count') AND isfinite(value) GROUP BY ALL
+    FROM pc_values WHERE metric IN ('inst_executed', 'smsp__pcsamp_sample_count') AND isfinite(value) GROUP BY kernel_id, pc
     QUALIFY executed > 0 OR lag(executed) OVER (PARTITION BY kernel_id ORDER BY pc) > 0
 )
 SELECT

@@ -23,7 +23,7 @@ SELECT
     concat(
         format(
             '{} SMs x {} active cycles / an interval of {} = {} samples, but there are {}, or {}. ',
-            num(sms), num(active_cycles.v), num(sample_interval), num(expected.v), num(samples.v), pct(samples.v / expected.v)
+            num(sms), num(sampled_cycles.v), num(sample_interval), num(expected.v), num(samples.v), pct(samples.v / expected.v)
         ),
         CASE
             WHEN "smsp__pcsamp_dropped_bytes".v > 0 THEN format('The profiler dropped {} bytes of samples. ', num("smsp__pcsamp_dropped_bytes".v))

@@ -29,7 +29,7 @@ closest AS (
     JOIN (SELECT kernel_id AS trace_id, sum(executed) AS traced, sum(lanes) AS traced_lanes FROM by_opcode GROUP BY ALL) USING (trace_id)
     JOIN readings ON kernel_id = profile_id
     WHERE counted IS NOT NULL
-    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY abs(counted.v - traced), profile_id) = 1
+    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY abs(warp_instructions.v - traced), profile_id) = 1
 ),
 opcodes AS (
     SELECT trace_id, opcode, sum(executed) AS in_trace, sum(value) AS in_profile
@@ -39,7 +39,7 @@ opcodes AS (
         SELECT trace_id, label, 0, value FROM closest JOIN unit_values ON kernel_id = profile_id
         WHERE metric = 'sass__inst_executed_per_opcode' AND label IS NOT NULL
     )
-    GROUP BY ALL
+    GROUP BY trace_id, opcode
     QUALIFY sum(in_profile) OVER (PARTITION BY trace_id) > 0
 ),
 compared AS (

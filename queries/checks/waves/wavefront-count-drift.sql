@@ -35,11 +35,11 @@ WITH launches AS (
 SELECT
     kernel_id,
     CASE WHEN NOT is_off THEN 'passed' WHEN extra > 0 AND extra <= 0.05 * expected THEN 'warning' ELSE 'error' END AS verdict,
-    CASE WHEN extra > 0 THEN 'excess' ELSE 'deficit' END AS cause,
+    CASE WHEN extra > 0 AND waves.v % expected <> 0 THEN 'excess' ELSE 'miscount' END AS cause,
     with_same_extra + (fitting_sizes IS NULL)::INTEGER AS weight,
     concat(
         format(
-            '{} {} are reported, but {} groups of {} at {} lanes make {}: {} too {}. ',
+            '{} {} are reported, but {} group(s) of {} at {} lanes make {}: {} too {}. ',
             num(waves.v), noun, num(groups), num(group_size), lanes, num(expected), num(abs(extra)),
             CASE WHEN extra > 0 THEN 'many' ELSE 'few' END
         ),

@@ -1,5 +1,6 @@
 """The `replay` command."""
 
+import gc
 import sys
 
 from replay.cli.commands import app
@@ -13,3 +14,5 @@ def main() -> None:
     except ReplayError as error:
         tell(f"replay: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # the collector would spend 0.2 s on objects that are about to go anyway

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from replay.cli import console
 from replay.cli.options import Config, Gpu, Jobs, Kernel, Launch, OnePath, Output, Paths, PolicyName, Repeat, Warps
+from replay.cli.startup import start_quickly
 from replay.config import DEFAULT_POLICY, Settings
 from replay.errors import UsageError
 from replay.findings import FailOn, Problem
@@ -57,7 +58,7 @@ def _root(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    start_quickly()
 
 
 @app.command()

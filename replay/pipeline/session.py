@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,6 +29,7 @@ from replay.store.folder import Store
 from replay.store.part import Part
 
 _NAMES_SHOWN = 5
+_SMALL_BYTES = 250_000
 
 
 class Session:
@@ -85,8 +86,10 @@ class Session:
         return self._database.user_query(sql)
 
     def outcome(self) -> Outcome:
-        self._database.make_named("check_output")
-        return read_outcome(self._database, self._rules, self.problems, tuple(self.imported.ignored))
+        is_small = sum(part.size_bytes for part in self.imported.parts) < _SMALL_BYTES
+        with self._database.planning_quickly() if is_small else nullcontext():
+            self._database.make_named("check_output")
+            return read_outcome(self._database, self._rules, self.problems, tuple(self.imported.ignored))
 
     def timeline(
         self, sm: int | None, smsp: int | None, start: int | None, stop: int | None, length: int | None = None

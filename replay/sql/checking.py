@@ -24,6 +24,7 @@ _CHANGES_SETTINGS = re.compile(
     r"""\b(enable_\w+|write_log|\w*checkpoint|query|json_execute_serialized_sql|\w*dbgen|dsdgen)["\s]*(\(|/\*)""",
     re.IGNORECASE,
 )
+_BATCHES = 12
 _VERDICTS = ", ".join(literal(verdict) for verdict in Verdict if verdict is not Verdict.SKIPPED)
 
 
@@ -36,7 +37,13 @@ def add_check_output(database: Database, rules: Rules) -> list[Problem]:
     database.add_table("check_output", _OUTPUT.empty_table())
     problems = []
     runnable = [check for check in checks if not _CHANGES_SETTINGS.search(check.code)]
-    errors = dict(zip(runnable, database.run_together(map(_insertion, runnable)), strict=True))
+    # A statement costs 4 ms of its own, so checks share them. Those of a statement that fails are then run alone.
+    batches = [runnable[start::_BATCHES] for start in range(min(_BATCHES, len(runnable)))]
+    failures = database.run_together(map(_insertion, batches))
+    suspects = [check for batch, failure in zip(batches, failures, strict=True) if failure for check in batch]
+    errors = dict.fromkeys(runnable) | dict(
+        zip(suspects, database.run_together(_insertion([c]) for c in suspects), strict=True)
+    )
     for check in checks:
         if error := errors.get(check, "it calls a function that can write files"):
             complaint = error.split("\n")[0]
@@ -46,7 +53,11 @@ def add_check_output(database: Database, rules: Rules) -> list[Problem]:
     return problems
 
 
-def _insertion(check: catalog.Check) -> str:
+def _insertion(checks: list[catalog.Check]) -> str:
+    return f"INSERT INTO check_output BY NAME FROM check_output WHERE false {' '.join(map(_united, checks))}"
+
+
+def _united(check: catalog.Check) -> str:
     """`query` takes nothing but one SELECT, so a check cannot write."""
     rows = f"query({literal(check.text)})"
     if not check.is_shipped:
@@ -62,7 +73,7 @@ def _insertion(check: catalog.Check) -> str:
                 UNION ALL BY NAME SELECT {", ".join(f"NULL AS {name}" for name in _OUTPUT.names)} WHERE false
             ) WHERE kernel_id >= 0
         )"""
-    return f"INSERT INTO check_output BY NAME SELECT {literal(check.name)} AS check_id, * FROM {rows}"
+    return f"UNION ALL BY NAME SELECT {literal(check.name)} AS check_id, * FROM {rows}"
 
 
 def add_check_list(database: Database, rules: Rules) -> None:

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,18 @@ class Database:
 
         with ThreadPoolExecutor(self._threads) as pool:
             return list(pool.map(run, statements))
+
+    @contextmanager
+    def planning_quickly(self) -> Iterator[None]:
+        """On small tables, these optimizers take longer than they save."""
+        wanted = "expression_rewriter common_subexpressions statistics_propagation compressed_materialization"
+        wanted += " common_subplan column_lifetime late_materialization reorder_filter"
+        known = {row["name"] for row in self.rows("FROM duckdb_optimizers()")}
+        self._connection.execute(f"SET disabled_optimizers = '{','.join(known.intersection(wanted.split()))}'")
+        try:
+            yield
+        finally:
+            self._connection.execute("RESET disabled_optimizers")
 
     def rows(self, sql: str) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = self.arrow(sql).to_pylist()

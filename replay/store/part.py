@@ -39,6 +39,10 @@ class Part:
         ids: list[int] = self.read("kernels", ["kernel_id"])["kernel_id"].to_pylist()
         return ids
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.folder.iterdir())
+
     def file(self, table: str) -> Path | None:
         path = self.folder / f"{table}.parquet"
         return path if path.is_file() else None

@@ -5,6 +5,7 @@
 -- noise: none
 -- grade: passes
 -- tolerance: 2%
+-- only-with: ^sm__(sass_)?(thread_)?inst_\w+\.(sum|avg)$
 --
 -- ## Why it must hold
 -- Each instruction is issued by one scheduler of one SM, so both sums count the same events. Unlike cycles,

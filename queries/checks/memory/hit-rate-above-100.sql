@@ -5,6 +5,7 @@
 -- tolerance: 2%
 -- cause: Hits and look-ups were counted in different passes, with different traffic.
 -- spoils: this hit rate, and the traffic figures of the same cache
+-- only-with: hit_rate|CacheHit
 --
 -- ## Why it must hold
 -- Hits are a part of all look-ups. Rates for one kind of access get 5%.

@@ -5,6 +5,7 @@
 -- follows: active-exceeds-elapsed
 -- cause: They come from different passes, which did not run alike.
 -- spoils: this throughput, and the memory speed-of-light figure
+-- only-with: pct_of_peak|^dram__
 --
 -- ## Why it must hold
 -- A mean utilisation cannot exceed 100%, and DRAM moves at most two bus widths in a memory clock.

@@ -5,6 +5,7 @@
 -- per-launch: yes
 -- cause: They come from different passes, which did not run alike.
 -- spoils: the achieved occupancy
+-- only-with: __warps_active
 --
 -- ## Why it must hold
 -- The percentage is the warps over the SM's limit. The SM's warp-cycles are those of its schedulers, which come from

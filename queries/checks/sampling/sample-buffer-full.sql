@@ -1,6 +1,7 @@
 -- summary: The PC sampler's buffer filled, and sampling stopped early without a word.
 -- applies: ncu
 -- needs: smsp__pcsamp_sample_count, smsp__pcsamp_buffer_size_bytes
+-- only-with: pcsamp
 --
 -- ## Why it must hold
 -- Long kernels stop at about 3.67 million samples with the default 32 MiB buffer, while the profiler reports no

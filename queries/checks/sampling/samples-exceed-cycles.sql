@@ -4,6 +4,7 @@
 -- per-launch: yes
 -- grade: passes
 -- tolerance: 5%
+-- only-with: pcsamp
 --
 -- ## Why it must hold
 -- Each SM gives at most one sample per interval. The rule applies from 1,000 samples. Where only active cycles

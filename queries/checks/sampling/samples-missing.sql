@@ -5,6 +5,7 @@
 -- per-launch: yes
 -- grade: warning
 -- tolerance: 25%
+-- only-with: pcsamp
 --
 -- ## Why it must hold
 -- Each SM gives one sample per interval: not one per scheduler, and not times the number of passes. The rule applies

@@ -2,6 +2,7 @@
 -- noise: none
 -- grade: passes
 -- tolerance: 2%
+-- only-with: inst_executed
 --
 -- ## Why it must hold
 -- Both count the warp instructions of one launch. Kernels match by name, and by launch shape where both give one. Where

@@ -48,6 +48,7 @@ class Architecture:
     branch_interval: int
     tensor_fma_per_cycle: int  # dense FP16 of the SM, through synchronous instructions
     group_tensor_fma_per_cycle: int
+    wide_multiply_port_cycles: int  # what its 64-bit addend and result add in each register bank
     register_read_slack: int  # cycles that reads of one bank can lag before dispatch stalls
 
     alu_latency: int
@@ -65,6 +66,9 @@ class Architecture:
     texture_latency: int
     l2_latency: int
     dram_extra_ns: float  # on top of an L2 hit
+    latency_spread: float  # the part of a miss's latency that varies from one to the next
+    l1_hits_per_pending_miss: float  # look-ups that find a missed sector still on its way
+    l2_hits_per_pending_miss: float
     fence_latency: int
     sleep_cycles: int
     barrier_latency: int
@@ -90,6 +94,7 @@ class Architecture:
     sm_read_bytes_per_cycle: float
     sm_write_bytes_per_cycle: float
     l2_slice_bytes_per_cycle: float
+    l2_slice_write_bytes_per_cycle: float
     reads_in_flight_bytes: int
     writes_in_flight_bytes: int
     dram_efficiency: float  # the share of peak bandwidth that a streaming kernel reaches

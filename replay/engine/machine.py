@@ -1,11 +1,11 @@
 """Decide which GPU a launch ran on, and what part of it one SM sees."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from replay.arch.architecture import WARP_LANES
+from replay.arch.architecture import SECTOR_BYTES, WARP_LANES
 from replay.arch.gpu import Gpu, capability_of, find_gpu, product_in
 from replay.config import Policy
 from replay.engine.launch import Launch
@@ -14,6 +14,11 @@ from replay.engine.sm.layout import BLOCK_SLOTS, LANES_PER_SCHEDULER, MACHINE, O
 _DEFAULT_GPU = "a100"
 _GMMA_QUEUE_DEPTH = 8  # not measured; the warp waits for its group soon anyway
 _MAX_SMS = 4096
+_HOST_SECTORS = "lts__t_sectors_aperture_sysmem_lookup_miss.sum"
+# Each sector travels in a packet of its own. Two kernels bound by a 32 GB/s link both moved 14 GB/s.
+_LINK_EFFICIENCY = 0.44
+_DRAM_TO_LINK_SPEED = 50  # roughly, on every discrete GPU
+_STRAY_HOST_BYTES = 1 << 20
 _ORDERS = {
     Policy.GREEDY_LEAST_RECENT: Order.LEAST_RECENT,
     Policy.GREEDY_OLDEST: Order.OLDEST,
@@ -58,7 +63,7 @@ def _as_reported(typical: Gpu, launch: Launch) -> Gpu:
         attribute("memory_clock_rate") * 1e3,
     )
     dram_bytes_per_s = 2 * min(filter(None, memory_clocks), default=0) * attribute("global_memory_bus_width") / 8
-    return replace(
+    gpu = replace(
         typical,
         name=name,
         sms=int(min(attribute("multiprocessor_count"), counters.get("launch__sm_count") or _MAX_SMS)) or 1,
@@ -67,6 +72,40 @@ def _as_reported(typical: Gpu, launch: Launch) -> Gpu:
         l2_slices=int(_plausible(attribute("l2s_count"), typical.l2_slices)) or 1,
         halves_fp32_accumulate="GeForce" in name,
     )
+    if _link_is_slower(launch):
+        launch.notes.append("It reads host memory, so the PCIe link was modelled in place of DRAM.")
+        return replace(gpu, dram_gb_per_s=_link_gb_per_s(launch))
+    return gpu
+
+
+class OffChip(NamedTuple):
+    read: float
+    written: float
+
+
+def off_chip_bytes(launch: Launch) -> OffChip | None:
+    """The bytes that pass whichever is the slower: DRAM, or the link to host memory."""
+    counters = launch.counters
+    if _link_is_slower(launch):
+        return OffChip(counters[_HOST_SECTORS] * SECTOR_BYTES, 0)
+    if "dram__bytes_read.sum" not in counters:
+        return None
+    return OffChip(counters["dram__bytes_read.sum"], counters.get("dram__bytes_write.sum", 0))
+
+
+def _link_gb_per_s(launch: Launch) -> float:
+    rate, width = (
+        launch.counters.get(f"device__attribute_gpu_pci_ext_downstream_link_{x}", 0) for x in ("rate", "width")
+    )
+    return rate / 1e3 * width / 8 * _LINK_EFFICIENCY
+
+
+def _link_is_slower(launch: Launch) -> bool:
+    counters = launch.counters
+    host_bytes = counters.get(_HOST_SECTORS, 0) * SECTOR_BYTES
+    dram_bytes = counters.get("dram__bytes_read.sum", 0) + counters.get("dram__bytes_write.sum", 0)
+    is_discrete = _link_gb_per_s(launch) > 0 and not counters.get("device__attribute_integrated")
+    return is_discrete and host_bytes > max(dram_bytes / _DRAM_TO_LINK_SPEED, _STRAY_HOST_BYTES)
 
 
 def _plausible(reported: float, typical: float) -> float:
@@ -105,7 +144,7 @@ def machine_record(gpu: Gpu, policy: Policy, blocks: int, bandwidth_share: float
         *(("code_miss_cycles", "constant_miss_cycles") if cold else ()),
     ):
         machine[name] = getattr(arch, name)
-    l2_bytes_per_cycle = gpu.l2_slices * arch.l2_slice_bytes_per_cycle * bandwidth_share
+    slices = gpu.l2_slices * bandwidth_share
     machine["resident_blocks"] = blocks
     machine["greedy"], machine["order"] = policy is not Policy.ROUND_ROBIN, _ORDERS[policy]
     machine["queue_depth"] = (
@@ -115,9 +154,10 @@ def machine_record(gpu: Gpu, policy: Policy, blocks: int, bandwidth_share: float
         _GMMA_QUEUE_DEPTH,
     )
     machine["block_launch_interval"] = round(gpu.sms / arch.blocks_launched_per_cycle)
-    machine["l2_cycles_per_byte"] = [
-        1 / min(port, l2_bytes_per_cycle) for port in (arch.sm_read_bytes_per_cycle, arch.sm_write_bytes_per_cycle)
-    ]
+    machine["l2_cycles_per_byte"] = (
+        1 / min(arch.sm_read_bytes_per_cycle, slices * arch.l2_slice_bytes_per_cycle),
+        1 / min(arch.sm_write_bytes_per_cycle, slices * arch.l2_slice_write_bytes_per_cycle),
+    )
     machine["dram_cycles_per_byte"] = 1 / (gpu.dram_bytes_per_cycle * bandwidth_share)
     machine["in_flight_bytes"] = arch.reads_in_flight_bytes, arch.writes_in_flight_bytes
     return machine

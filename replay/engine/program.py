@@ -89,6 +89,8 @@ class Program:
             if constant := instruction.constant:
                 constant_line = lines.setdefault((constant[0], constant[1] // arch.constant_line_bytes), len(lines))
             previous = self.instructions[index - 1]
+            bank_reads = dependencies.bank_reads(instruction, timing, previous, derive_reuse=not marks_reuse)
+            is_wide = instruction.is_wide_multiply
             records.append((
                 timing.interval, needs.latency, needs.stall, timing.resolve_cycles,
                 index + 1 if is_adjacent[index] else NONE,
@@ -96,6 +98,6 @@ class Program:
                 needs.read_slot, *dependencies.counted_wait(instruction),
                 timing.resource, timing.unit, timing.delay, action_of(instruction),
                 needs.yields, instruction.kind in MEMORY_KINDS,
-                dependencies.bank_reads(instruction, timing, previous, derive_reuse=not marks_reuse),
+                [reads + is_wide * arch.wide_multiply_port_cycles for reads in bank_reads],
             ))  # fmt: skip
         return Tables(np.array(records, INSTRUCTION), np.array(operands, np.int32), len(lines))

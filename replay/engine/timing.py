@@ -73,7 +73,7 @@ def _math_timing(instruction: Instruction, gpu: Gpu) -> Timing | None:
         case Kind.FMA:
             return Timing("fma", either_fma, arch.fma_interval, arch.alu_latency)
         case Kind.INTEGER_MULTIPLY:
-            is_wide = "WIDE" in instruction.modifiers or "HI" in instruction.modifiers
+            is_wide = instruction.is_wide_multiply
             interval = arch.wide_multiply_interval if is_wide else arch.fma_interval
             return Timing("fma", Resource.FMA_HEAVY, interval, arch.alu_latency + is_wide)
         case Kind.HALF if arch.half_on_fma and arch.half_interval >= arch.fma_interval:

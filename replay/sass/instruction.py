@@ -50,6 +50,10 @@ class Instruction:
         return self.guard not in ("", "PT") or tests_operand
 
     @property
+    def is_wide_multiply(self) -> bool:
+        return self.kind is Kind.INTEGER_MULTIPLY and ("WIDE" in self.modifiers or "HI" in self.modifiers)
+
+    @property
     def is_64_bit_conversion(self) -> bool:
         return self.kind is Kind.CONVERT and not _SIXTY_FOUR_BITS.isdisjoint(self.modifiers)
 

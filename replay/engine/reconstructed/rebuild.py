@@ -129,7 +129,7 @@ def _workload(
     warps["weight"] = np.repeat(group.block_weights(), per_block)
     return Workload(
         stream=stream,
-        accesses=traffic.draw(stream[positions]),
+        accesses=traffic.draw(stream, positions),
         warps=warps,
         block_bounds=np.arange(group.replayed + 1, dtype=np.int64) * per_block,
         machine=machine_record(program.gpu, policy, group.resident, bandwidth_share),

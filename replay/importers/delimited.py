@@ -10,7 +10,7 @@ from replay.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 2000
-_LONGEST_HEADER = 1 << 16
+_LONGEST_HEADER = 1 << 22
 _LONGEST_FIELD = 1 << 24
 
 
@@ -40,7 +40,6 @@ def find_header(text: str, accepts: Callable[[set[str]], object]) -> Header | No
 
 def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Yield the line number and cells of each row. Blank rows, comments and repeated headers are passed over."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     reader = _reader(io.StringIO(body_below(text, header)), header.separator)
     width, line = len(header.names), header.line + 1
     try:
@@ -50,7 +49,14 @@ def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
                 yield line, cells if any(cells[width:]) else cells[:width]
             line = header.line + reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"The row cannot be split ({error}). Check its quotes.", line=line) from error
+        raise _unsplittable(error, line) from error
+
+
+def split_row(text: str, separator: str, line: int) -> list[str]:
+    try:
+        return list(next(_reader([text], separator), []))
+    except csv.Error as error:
+        raise _unsplittable(error, line) from error
 
 
 def body_below(text: str, header: Header) -> str:
@@ -67,5 +73,10 @@ def wrong_width(cells: list[str], header: Header, line: int) -> InputError:
     return InputError(f"The row has {len(cells)} fields under a header of {len(header.names)}. {cause}", line=line)
 
 
+def _unsplittable(error: csv.Error, line: int) -> InputError:
+    return InputError(f"The row cannot be split ({error}). Check its quotes.", line=line)
+
+
 def _reader(lines: "list[str] | io.StringIO", separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)

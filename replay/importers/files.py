@@ -60,6 +60,14 @@ class InputFile:
         except UnicodeDecodeError:
             return _tidy(data.decode("cp1252" if self._encoding == "utf-8" else self._encoding, "replace"))
 
+    def read_utf8(self) -> bytes:
+        """What `read_text` gives, as UTF-8. Plain ASCII is not copied."""
+        data = self.read_bytes()
+        if b"\r" in data and data.isascii():
+            data = data.replace(b"\r\n", b"\n") if b"\r\r" not in data else data
+        is_tidy = data.isascii() and not any(control in data for control in (b"\r", b"\0", b"\x1a", b"\x1b"))
+        return data if is_tidy else self.read_text().encode()
+
     def utf8_chunks(self) -> Iterator[bytes]:
         """Stream the text as UTF-8. Lines end in a line feed, with or without a carriage return."""
         with self._content() as stream:

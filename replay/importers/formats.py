@@ -10,6 +10,7 @@ from replay.importers import codexl, metric_lines, sass_listing
 from replay.importers.accelsim.header import is_trace
 from replay.importers.files import InputFile
 from replay.importers.ncu_report import reader as ncu_report
+from replay.importers.nvidia_text import reader as nvidia_text
 from replay.store.writer import PartWriter
 
 # A file with one of these endings is a profile, so failing to recognise it is a problem even in a folder.
@@ -19,7 +20,7 @@ _LEAST_FITTING_SHARE = 0.25
 
 
 class Format(NamedTuple):
-    description: str
+    description: str  # empty for another way to tell a kind that is already listed
     recognizes: Callable[[InputFile], bool]
     read: Callable[[InputFile, PartWriter], None]
 
@@ -30,6 +31,7 @@ def strict_formats(*, with_code: bool) -> list[Format]:
         Format("an Nsight Compute report", ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)),
         Format("an Accel-Sim trace", lambda file: is_trace(file.head_text), _read_trace),
         Format("a CodeXL or sprofile CSV", codexl.recognizes, codexl.read),
+        Format("the CSV or console output of ncu or nvprof", nvidia_text.recognizes, nvidia_text.read),
     ]
 
 
@@ -45,8 +47,10 @@ def loose_formats(*, in_folder: bool) -> list[Format]:
         return recognizes
 
     return [
+        Format("", nvidia_text.recognizes_after_long_log, nvidia_text.read),
         Format("metric lines (`name [unit] value`)", recognizer(metric_lines.fitting_lines), metric_lines.read),
         Format("a SASS listing", recognizer(sass_listing.fitting_lines), sass_listing.read),
+        Format("", partial(nvidia_text.recognizes_log, in_folder=in_folder), nvidia_text.read),
     ]
 
 
@@ -58,7 +62,9 @@ def unknown_kind(file: InputFile) -> InputError:
     if not file.head.strip():
         return InputError("The file is empty. Check that the profiler ran, and where it wrote its output.")
     kinds = ", ".join(
-        known.description for known in (*strict_formats(with_code=False), *loose_formats(in_folder=False))
+        known.description
+        for known in (*strict_formats(with_code=False), *loose_formats(in_folder=False))
+        if known.description
     )
     return InputError(
         f"This is no known kind of input, or its start is damaged. Give {kinds}, or your own tables (docs/inputs.md)."

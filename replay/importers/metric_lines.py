@@ -8,6 +8,8 @@ from replay.errors import InputError
 from replay.importers import numbers
 from replay.importers.files import InputFile, quoted
 from replay.importers.numbers import Printed
+from replay.importers.nvidia_text.ncu_console import loose_row
+from replay.importers.nvidia_text.ncu_metrics import metric_of_label
 from replay.store.writer import PartWriter
 from replay.units import parse_unit
 
@@ -35,6 +37,7 @@ _SMALL = re.compile(r"\.(ratio|pct\w*|per_cycle_\w+)$|ipc|efficiency|occupancy|^
 _KERNEL_HEADING = re.compile(
     r"^\s*(?:Kernel: (?P<nvprof>.+)|(?P<ncu>\S.*?),.* Context \d+, Stream \d+.*)$", re.MULTILINE
 )
+_LONGEST_LABEL_LINE = 200
 
 
 class _Line(NamedTuple):
@@ -45,7 +48,7 @@ class _Line(NamedTuple):
 
 
 def fitting_lines(text: str) -> int:
-    return sum(bool(_REST.fullmatch(rest)) for _, _, rest in _named_lines(text))
+    return sum(bool(_REST.fullmatch(rest)) for _, _, rest in _named_lines(text, bare_labels=False))
 
 
 def read(file: InputFile, out: PartWriter) -> None:
@@ -87,11 +90,16 @@ def read(file: InputFile, out: PartWriter) -> None:
         out.note(f"{other_lines} line(s) that name no metric were passed over.")
 
 
-def _named_lines(text: str) -> Iterator[tuple[int, str, str]]:
+def _named_lines(text: str, *, bare_labels: bool = True) -> Iterator[tuple[int, str, str]]:
+    """A display label without a unit, such as `Block Size 256`, could be any program's output."""
     for number, line in enumerate(text.split("\n"), 1):
         if match := _LINE.fullmatch(line.strip(_DECORATION)):
             rest = re.sub(r"[\"`]|\s+#.*", "", match["rest"])
             yield number, match["name"], rest.strip(_DECORATION + ":=,;")
+        elif len(line) < _LONGEST_LABEL_LINE and (row := loose_row(line.strip(_DECORATION).replace("|", " "))):
+            label, unit, (value,) = row
+            if (unit or bare_labels) and (name := metric_of_label(label, unit)):
+                yield number, name, f"{unit} {value}".strip()
 
 
 def _parse(number: int, name: str, rest: str) -> _Line | None:

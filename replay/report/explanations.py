@@ -63,7 +63,7 @@ def _find(name: str) -> Explanation:
     found = _check(name) or _reason(name) or _view(name) or _metric(name)
     if found:
         return found
-    known = [*catalog.checks(), *DESCRIPTIONS, *_glossary()["metrics"], *_metric_users()]
+    known = [*catalog.checks(), *DESCRIPTIONS, *_glossary()["metrics"], *_legacy_stalls(), *_metric_users()]
     near = difflib.get_close_matches(name, known, 3)
     hint = f"Did you mean {' or '.join(near)}? " if near else ""
     raise UsageError(f"There is no check, stall reason, view or metric {name!r}. {hint}`replay explain` lists them.")
@@ -84,7 +84,7 @@ def _tolerance(check: catalog.Check) -> Explanation:
 def _reason(name: str) -> Explanation:
     reason = re.sub(r"[ -]", "_", name.lower()).removeprefix("stall_").removeprefix("stalled_")
     reason = SAMPLER_SPELLINGS.get(reason, reason)
-    if reason not in DESCRIPTIONS or name in _glossary()["metrics"]:
+    if reason not in DESCRIPTIONS or name in _legacy_stalls():
         return []
     letter, meaning, advice = DESCRIPTIONS[reason]
     return [(f"{reason} (a warp state; {letter} in a timeline)", meaning), ("What to do", advice)]
@@ -117,6 +117,12 @@ def _metric(name: str) -> Explanation:
         named += [(f".{suffix}", glossary["suffixes"].get(suffix)) for suffix in suffixes.split(".")[1:]]
         if unit in glossary["units"]:
             parts.append(("Its name", "\n".join(f"{piece}: {text}" for piece, text in named if text) + "\n"))
+    elif by_capability := _legacy_stalls().get(name):
+        sets = (f"{capability}: {' and '.join(reasons)}" for capability, reasons in by_capability.items())
+        parts = [
+            ("What it counts", glossary["stalls"]["legacy"]),
+            ("Its warp states, by compute capability", "\n".join(sets) + "\n"),
+        ]
     elif name in glossary["metrics"]:
         parts = [("What it counts", glossary["metrics"][name])]
     if users := _metric_users().get(name):
@@ -127,6 +133,17 @@ def _metric(name: str) -> Explanation:
 @cache
 def _glossary() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
+
+
+@cache
+def _legacy_stalls() -> dict[str, dict[str, list[str]]]:
+    generations = tomllib.loads(Path(__file__).with_name("legacy_stalls.toml").read_text("utf-8"))
+    return {
+        name: {
+            title: sets.get(name, reasons) for title, sets in generations.items() if name not in sets.get("absent", ())
+        }
+        for name, reasons in next(iter(generations.values())).items()
+    }
 
 
 @cache

@@ -1,0 +1,1 @@
+"""What Nsight Compute and nvprof print: CSV, console tables and logs."""

@@ -1,0 +1,169 @@
+"""Find the CSV tables in a log and read them in columns. Only irregular lines are split in Python."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from replay.errors import InputError
+from replay.importers import delimited
+from replay.importers.delimited import Header, plain_name
+
+Accepts = Callable[[set[str]], object]
+LINE = "line"
+_HEAD_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 24
+# ncu shares its output with the program, whose last line may lack its line feed.
+_GLUED_OUTPUT = re.compile(r'^.*?(?="ID",)')
+
+
+@dataclass
+class CsvTable:
+    header: Header
+    is_quoted: bool
+    body: memoryview
+    line_feeds: int
+
+    def position(self, *plain_names: str) -> int | None:
+        known = [plain_name(name) for name in self.header.names]
+        return next((known.index(name) for name in plain_names if name in known), None)
+
+    def until(self, end: re.Pattern[bytes]) -> "CsvTable":
+        match = end.search(self.body)
+        body = self.body[: match.start()] if match else self.body
+        return replace(self, body=body, line_feeds=bytes(body).count(b"\n"))
+
+    def read(self, positions: list[int], needed: int, first_cell: re.Pattern[str]) -> tuple[pa.Table, list[int]]:
+        """The columns at `positions`, named by number, with `LINE`; and the lines that were passed over.
+
+        A row can end after `needed` cells. A shorter line is a cut row if it starts with a `first_cell`.
+        """
+        names = [str(position) for position in sorted(set(positions))]
+        self._refuse_cut_end(needed)
+        regular, irregular = self._read_regular(names, needed) or (None, self._records())
+        rows, passed_over = [], []
+        for line, text in irregular:
+            cells = self._split(text, line)
+            if len(cells) >= needed and not any(cell.strip() for cell in cells[len(self.header.names) :]):
+                cells += [""] * len(self.header.names)
+                rows.append({LINE: line} | {name: cells[int(name)] for name in names})
+            elif self._starts_a_row(text, cells, first_cell):
+                raise delimited.wrong_width(cells, self.header, line)
+            elif re.search(r"\w", text) and not text.startswith("=="):
+                passed_over.append(line)
+        table = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys(names, pa.string()) | {LINE: pa.int64()}))
+        if regular is not None:
+            table = pa.concat_tables([regular, table]) if rows else regular
+        if regular is not None and rows:
+            table = table.sort_by(LINE)
+        return table, passed_over
+
+    def _read_regular(self, names: list[str], needed: int) -> tuple[pa.Table, list[tuple[int, str]]] | None:
+        """None where rows and lines do not match, so that line numbers would be wrong."""
+        first_line = bytes(self.body[:_HEAD_BYTES]).partition(b"\n")[0].decode(errors="replace")
+        width = len(self._split(first_line, self.header.line + 1))
+        width = width if width >= needed else len(self.header.names)
+        if width > len(self.header.names) or f'{self.header.separator} "' in first_line:
+            return None
+        irregular = []
+
+        def set_aside(row: Any) -> str:
+            irregular.append((self.header.line + row.number, row.text))
+            return "skip"
+
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self.body)),
+                # Arrow numbers the rows only when it reads on one thread.
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=_BLOCK_BYTES, column_names=list(map(str, range(width)))
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.header.separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=names,
+                    include_missing_columns=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        is_regular = np.ones(self.line_feeds + (self.body[-1:] != b"\n"), bool)
+        if len(table) + len(irregular) != len(is_regular):
+            return None
+        is_regular[[line - self.header.line - 1 for line, _ in irregular]] = False
+        columns = {name: table[name].fill_null("") if table[name].null_count else table[name] for name in names}
+        return pa.table(columns | {LINE: np.flatnonzero(is_regular) + self.header.line + 1}), irregular
+
+    def _records(self) -> list[tuple[int, str]]:
+        """Lines, joined where a quoted cell runs over several."""
+        records: list[tuple[int, str]] = []
+        is_open, quoted_cell = False, self.header.separator + '"'
+        for line, text in enumerate(str(self.body, "utf-8").split("\n"), self.header.line + 1):
+            if is_open and not text.startswith(('"', "==")):
+                records[-1] = records[-1][0], f"{records[-1][1]} {text}"
+            elif is_open:
+                break
+            else:
+                records.append((line, text))
+            is_open = quoted_cell in records[-1][1] and records[-1][1].count('"') % 2 == 1
+        if is_open:
+            raise cut_short(records[-1][0])
+        return records
+
+    def _refuse_cut_end(self, needed: int) -> None:
+        text = bytes(self.body[-_BLOCK_BYTES // 16 :]).rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        tail = bytes(self.body[-_HEAD_BYTES:])
+        line = self.header.line + 1 + self.line_feeds - tail[len(tail.rstrip()) :].count(b"\n")
+        in_a_row = text.startswith('"') or f'{self.header.separator}"' in text
+        lacks_last_cell = tail.endswith(f'"{self.header.separator}'.encode()) and len(self._split(text, line)) == needed
+        if in_a_row and (text.count('"') % 2 or lacks_last_cell):
+            raise cut_short(line)
+
+    def _starts_a_row(self, text: str, cells: list[str], first_cell: re.Pattern[str]) -> bool:
+        if text.count(f'"{self.header.separator}"') > 1:
+            return True
+        return bool(cells and first_cell.fullmatch(cells[0].strip())) and (text.startswith('"') or not self.is_quoted)
+
+    def _split(self, text: str, line: int) -> list[str]:
+        return delimited.split_row(text, self.header.separator, line)
+
+
+def cut_short(line: int) -> InputError:
+    return InputError("The row is cut short. Copy or export the file again, or remove the row.", line=line)
+
+
+def find_tables(data: bytes, word: bytes, accepts: Accepts) -> list[CsvTable]:
+    """The tables under each header that `accepts` takes. Only lines with `word` and the first lines are tried."""
+    headers = list(_headers(data, _lines_with(data, word), accepts))
+    if not headers and (first := delimited.find_header(data[:_HEAD_BYTES].decode(errors="replace"), accepts)):
+        headers = list(_headers(data, _lines_with(data, data[:_HEAD_BYTES].split(b"\n")[first.line - 1]), accepts))
+    tables = []
+    line = data.count(b"\n", 0, headers[0][0]) + 1 if headers else 0
+    for (start, end, header), following in zip(
+        headers, [*(found[0] for found in headers[1:]), len(data)], strict=False
+    ):
+        line_feeds = data.count(b"\n", end, following)
+        body = memoryview(data)[end:following]
+        tables.append(CsvTable(header._replace(line=line), b'"' in data[start:end], body, line_feeds))
+        line += line_feeds + 1
+    return tables
+
+
+def _lines_with(data: bytes, word: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (found := data.find(word, end)) >= 0:
+        end = data.find(b"\n", found) + 1 or len(data)
+        yield data.rfind(b"\n", 0, found) + 1, end
+
+
+def _headers(data: bytes, lines: Iterator[tuple[int, int]], accepts: Accepts) -> Iterator[tuple[int, int, Header]]:
+    for start, end in lines:
+        if header := delimited.find_header(_GLUED_OUTPUT.sub("", data[start:end].decode()), accepts):
+            yield start, end, header

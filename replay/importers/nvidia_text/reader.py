@@ -1,0 +1,88 @@
+"""Tell the layouts of ncu and nvprof apart, and import whichever a file holds."""
+
+import re
+
+from replay.errors import InputError
+from replay.importers import delimited
+from replay.importers.files import InputFile
+from replay.importers.nvidia_text import messages, ncu_console, ncu_csv, nvprof_tables
+from replay.importers.nvidia_text.sheet import Sheet
+from replay.importers.nvidia_text.storing import store
+from replay.store.writer import PartWriter
+
+# Searching a long log for these is cheap. Each is part of a header or kernel line.
+_SIGNS = (
+    *(b'"Kernel Name"', b'"Metric Name"', b'"Event Name"', b'"Stream","Kernel"'),
+    *(b" Metric Unit ", b", Context 1, Stream ", b"  Metric Description ", b"  Event Name ", b" Context  "),
+)
+_CONTEXT_BYTES = 1 << 18
+
+
+def recognizes(file: InputFile) -> bool:
+    return b"\0\0\0\0" not in file.head and _holds_tables(file.head_text)
+
+
+def recognizes_after_long_log(file: InputFile) -> bool:
+    """Search the whole file, since the program's output can be of any length."""
+    if b"\0\0\0\0" in file.head:
+        return False
+    tail = b""
+    for chunk in file.utf8_chunks():
+        text = tail + chunk
+        for found in (text.find(sign) for sign in _SIGNS):
+            start = text.rfind(b"\n", 0, max(found, 0)) + 1
+            if found >= 0 and _holds_tables(
+                text[start : start + _CONTEXT_BYTES].decode(errors="replace").replace("\r", "")
+            ):
+                return True
+        tail = text[-_CONTEXT_BYTES:]
+    return False
+
+
+def _holds_tables(text: str) -> bool:
+    return bool(
+        ncu_console.has_tables(text)
+        or nvprof_tables.has_text_tables(text)
+        or delimited.find_header(text, lambda names: ncu_csv.is_header(names) or nvprof_tables.is_csv_header(names))
+    )
+
+
+def recognizes_log(file: InputFile, *, in_folder: bool) -> bool:
+    """In a folder, the log of a run that went well lies beside its report and is no input."""
+    if b"\0\0\0\0" in file.head or not messages.is_log(file.head_text):
+        return False
+    return not in_folder or bool(re.search(r"^==(?:ERROR|WARNING)== |^==\S+== (?:Error|Warning)", file.head_text, re.M))
+
+
+def read(file: InputFile, out: PartWriter) -> None:
+    data = file.read_utf8()
+    printed = messages.find_messages(data)
+    format_name, sheet = _read_tables(data, printed)
+    if not sheet or not sheet.launches:
+        raise messages.no_metrics(printed)
+    del data
+    sheet.notes += messages.notes(printed)
+    store(sheet, format_name, out)
+
+
+def _read_tables(data: bytes, printed: list[messages.Message]) -> tuple[str, Sheet | None]:
+    if sheet := ncu_csv.read(data):
+        if _has_console_tables(data):
+            raise _mixed()
+        return "ncu-csv", sheet
+    text = data.decode()
+    sheet, rows = ncu_console.read(text), nvprof_tables.read(data, text)
+    if sheet and rows:
+        raise _mixed()
+    if rows:
+        messages.add_overflows(rows, printed)
+        return "nvprof", rows.sheet
+    return "ncu-text", sheet
+
+
+def _has_console_tables(data: bytes) -> bool:
+    return b"--- ---" in data and ncu_console.has_tables(data.decode())
+
+
+def _mixed() -> InputError:
+    return InputError("The file holds tables of two different layouts. Put each run into a file of its own.")

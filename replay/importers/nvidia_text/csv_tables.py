@@ -94,7 +94,7 @@ class CsvTable:
             )
         except pa.ArrowInvalid:
             return None
-        is_regular = np.ones(self.line_feeds + (self.body[-1:] != b"\n"), bool)
+        is_regular = np.ones(self.line_feeds + int(bytes(self.body[-1:]) != b"\n"), np.bool_)
         if len(table) + len(irregular) != len(is_regular):
             return None
         is_regular[[line - self.header.line - 1 for line, _ in irregular]] = False

@@ -42,6 +42,7 @@ class _Row:
 class _Table:
     ruler: str
     item: str
+    has_last_ruler: bool = True  # the raw page ends in a blank line instead
     is_foreign: bool = False  # its columns are not those of metrics
     rows: list[_Row] = field(default_factory=list)
 
@@ -89,6 +90,7 @@ class _Reader:
         self._sections: set[str] = set()
         self._section = self._title = ""
         self._value_count = 1
+        self._last_row_count = 0
         self._table: _Table | None = None
         self._passed_over: list[int] = []
 
@@ -98,6 +100,8 @@ class _Reader:
             if line:
                 self._read_line(number, line, previous)
                 previous = line
+            elif self._table and self._table.rows and not self._table.has_last_ruler and number < len(self._lines):
+                self._interrupt()
         self._finish(previous)
         return self._sheet
 
@@ -127,7 +131,11 @@ class _Reader:
         table = self._table
         if table is None or _HEADER.fullmatch(previous):
             is_title = self._section and re.fullmatch(r"[A-Z][^.@=]{2,70}", self._title)
-            self._table = _Table(line, self._title if is_title else "")
+            self._table = _Table(
+                line,
+                self._title if is_title else "",
+                has_last_ruler=table is not None or bool(self._section) or not _HEADER.fullmatch(previous),
+            )
             self._value_count = {3: 1, 5: 3}.get(len(self._table.ends), self._value_count)
             self._table.is_foreign = len(self._table.ends) not in (3, 5)
         elif self._is_foreign_header(number, line):
@@ -212,7 +220,7 @@ class _Reader:
         assert self._table
         for row in self._table.rows:
             self._add(row, self._table.item)
-        self._table, self._title = None, ""
+        self._table, self._title, self._last_row_count = None, "", len(self._table.rows)
 
     def _interrupt(self) -> None:
         """A table without its last ruler was trimmed by hand if its last row is whole."""
@@ -220,20 +228,23 @@ class _Reader:
             last = self._table.rows[-1]
             if not last.is_aligned and any(row.is_aligned for row in self._table.rows):
                 raise _cut_table(last.line)
-            self._sheet.notes.append(("The table has no closing ruler, so rows may be missing.", last.line))
+            if self._table.has_last_ruler:
+                self._sheet.notes.append(("The table has no closing ruler, so rows may be missing.", last.line))
         if self._table:
             self._close()
 
     def _finish(self, last_line: str) -> None:
         last = max(number for number, line in enumerate(self._lines, 1) if line)
         is_heading = _SECTION.fullmatch(last_line) or _HEADER.fullmatch(last_line)
-        if not self._is_excerpt and (self._table or self._awaited_since or is_heading):
-            raise _cut_table(last)
         table = self._table
-        if table and table.rows and not self._ends_in_line_feed and table.rows[-1].line != last:
+        if table and not self._ends_in_line_feed and not (table.rows and table.rows[-1].line == last):
             raise _cut_table(last)
+        if table and not self._is_excerpt:
+            if table.has_last_ruler or len(table.rows) < self._last_row_count:
+                raise _cut_table(last)
+            self._sheet.notes.append(("No blank line ends the table, so rows may be missing.", last))
         self._interrupt()
-        if not self._sheet.launches:
+        if not self._sheet.launches or (not self._is_excerpt and (self._awaited_since or is_heading)):
             raise _cut_table(last)
         if self._passed_over:
             count = len(self._passed_over)
@@ -242,5 +253,5 @@ class _Reader:
 
 def _cut_table(line: int) -> InputError:
     return InputError(
-        "A launch's table breaks off here. Copy the output again, with the ruler that closes the table.", line=line
+        "A launch's table breaks off here. Copy the output again, with the line that closes the table.", line=line
     )

@@ -93,6 +93,7 @@ class _Reader:
         if len(rows):
             metric = self._metrics(rows, labels)
             launch = self._launches_of_runs(rows, identity, metric)
+            _refuse_cut_launch(rows, launch, labels)
             texts = [rows[str(at)] for at in values]
             self.sheet.add_columns(launch, metric, rows[LINE].to_numpy(), texts[0], texts[1:])
 
@@ -200,6 +201,22 @@ def _metric_columns(names: list[str]) -> Iterator[tuple[int, tuple[str, str | No
             (unit is not None or METRIC_NAME.fullmatch(label)) and not _NO_METRIC.match(plain_name(label))
         ):
             yield position, (label, unit)
+
+
+def _refuse_cut_launch(rows: pa.Table, launch: Indices, labels: list[int | None]) -> None:
+    """A cut between rows shows where the last launch stops inside a section that the one before it completes."""
+    name, _, section, _ = labels
+    before, last = (np.flatnonzero(launch == index) for index in (launch[-1] - 1, launch[-1]))
+    if section is None or len(last) >= len(before) or last[0] != before[-1] + 1:
+        return
+    tail = rows.slice(before[0])
+    names, sections = tail[str(name)].to_pylist(), tail[str(section)].to_pylist()
+    if names[: len(last)] == names[len(before) :] and sections[len(last)] == sections[-1]:
+        raise InputError(
+            f"The last launch breaks off after {len(last)} of {len(before)} metrics. Copy the file again, "
+            "or remove that launch's rows.",
+            line=tail[LINE][-1].as_py(),
+        )
 
 
 def _refuse(rows: pa.Table, is_wrong: pa.Array, message: str) -> None:

@@ -34,6 +34,9 @@ class _Converted(NamedTuple):
     value: NDArray[np.float64]
     rounding: NDArray[np.float64]
 
+    def cut(self, rows: slice) -> "_Converted":
+        return _Converted(self.is_number[rows], self.value[rows], self.rounding[rows])
+
 
 def read_values(sheet: Sheet) -> Values:
     cells, metrics = sheet.cells(), list(sheet.metrics)
@@ -46,8 +49,7 @@ def read_values(sheet: Sheet) -> Values:
     factor = np.array([known.unit.factor for known in metrics])[metric]
     factor = np.append(factor, pc.coalesce(parts["factor"], pa.array(factor[owner])).to_numpy())
     both = _convert(all_texts, factor, np.append(metric, metric[owner]), np.append(line, line[owner]), metrics)
-    whole = _Converted(*(column[: len(cells)] for column in both))
-    part = _Converted(*(column[len(cells) :] for column in both))
+    whole, part = both.cut(slice(len(cells))), both.cut(slice(len(cells), None))
     if cells["min"].null_count < len(cells):
         # Both profilers cut the average of a count to a whole number.
         varies = np.array(pc.not_equal(cells["min"], cells["max"]).fill_null(False))

@@ -84,7 +84,8 @@ def measure(path: Path) -> str:
     analysing = seconds(lambda: replay.analyze(path, replay=False))
     return (
         f"{path.stem:8} {path.stat().st_size / 1e6:4.0f} MB  read_csv {baseline:.2f} s  "
-        f"import {importing:.2f} s ({importing / baseline:.1f}x)  analyze {analysing:.2f} s ({analysing / baseline:.1f}x)"
+        f"import {importing:.2f} s ({importing / baseline:.1f}x)  "
+        f"analyze {analysing:.2f} s ({analysing / baseline:.1f}x)"
     )
 
 

@@ -56,6 +56,12 @@ def test_a_summary(write):
     assert rows("SELECT label, value FROM unit_values ORDER BY instance", path) == [("min", 1e6), ("max", 3e6)]
 
 
+def test_a_wrapped_text_is_joined(write):
+    text = KERNEL + RULER + line("device__attribute_display_name", "", "NVIDIA RTX") + line("", "", "A6000") + RULER
+
+    assert rows("SELECT device FROM kernels", write("p.txt", text)) == [("NVIDIA RTX A6000",)]
+
+
 def test_a_wrapped_name_is_joined(write):
     name = "smsp__thread_inst_executed_pred_on.sum"
     path = write("p.txt", KERNEL + RULER + line(name[:30], "inst", "7") + line(name[30:]) + RULER)
@@ -70,6 +76,7 @@ def test_a_wrapped_name_is_joined(write):
         pytest.param(CLEAN.removesuffix(RULER)[:-2], 8, id="inside-a-value"),
         pytest.param(CLEAN + KERNEL, 10, id="after-a-kernel-line"),
         pytest.param(FORMS["raw-page"][:-3], 5, id="raw-page"),
+        pytest.param(HEADER + RULER + BODY[:-2], 4, id="excerpt"),
     ],
 )
 def test_a_cut_table_is_refused(write, text, line_number):

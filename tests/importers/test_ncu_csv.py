@@ -109,6 +109,7 @@ def test_concatenated_runs_stay_apart(write):
         pytest.param((HEADER + BODY)[:-8], 3, "cut short", id="before-a-value"),
         pytest.param(HEADER + launch() + "\n" + BODY, 2, "cut short", id="short-row"),
         pytest.param(HEADER + BODY + row("Elapsed Cycles", "cycle", "9", number=1), 4, "1 of 2", id="between-rows"),
+        pytest.param(HEADER + BODY.replace('"41"', '"x"', 1), 3, "one ID", id="two-launches-with-one-id"),
         pytest.param(HEADER, 1, "no metric", id="header-alone"),
         pytest.param(HEADER + BODY.replace("8.25", "8.2x"), 3, "not a number", id="damaged-value"),
         pytest.param(HEADER + BODY.replace('"12,345"', "12,345"), 2, "quotes", id="unquoted-thousands"),

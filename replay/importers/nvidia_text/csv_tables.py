@@ -32,6 +32,13 @@ class CsvTable:
         known = [plain_name(name) for name in self.header.names]
         return next((known.index(name) for name in plain_names if name in known), None)
 
+    def notes(self) -> list[tuple[str, int | None]]:
+        if not bytes(self.body[-1:]).isdigit():
+            return []
+        return [
+            ("The last line has no line feed, so its value may be cut short.", self.header.line + self.line_feeds + 1)
+        ]
+
     def until(self, end: re.Pattern[bytes]) -> "CsvTable":
         match = end.search(self.body)
         body = self.body[: match.start()] if match else self.body

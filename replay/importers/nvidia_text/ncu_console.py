@@ -20,6 +20,7 @@ _HEADER = re.compile(r"\s*Metric Name\s+Metric Unit\s+(?:Metric Value|(?P<summar
 _SECTION = re.compile(r"\s*Section: (.+)")
 _KERNEL_END = re.compile(r", (?:Context \d+, Stream \d+|Invocations (?P<invocations>\d[\d.,' ]*$))")
 _KERNEL_FIELDS = re.compile(r", (?:\d{4}-\w+-\d\d \d|(?:Context|Device|CC|Invocations|Block Size|Grid Size) [\d(])")
+_PROCESS = re.compile(r"^.*\[\d+\] [^@]*@\S*\s*")
 _SHAPE = re.compile(r" ?(\(\d+, \d+, \d+\))x(\(\d+, \d+, \d+\))$")
 _VALUE = r"(?:\(!\) )?(?:n/a|nan|-?inf|no data|[-+]?\d\S*)"
 _UNIT = r"[A-Za-z%][\w/%]*"
@@ -83,7 +84,6 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._lines = [line.rstrip() for line in text.split("\n")]
         self._is_excerpt = not any(map(_KERNEL_END.search, self._lines))
-        self._ends_in_line_feed = text.endswith("\n")
         self._sheet = Sheet()
         self._launch: int | None = None
         self._awaited_since: int | None = None  # the line of a heading that has no table yet
@@ -145,12 +145,9 @@ class _Reader:
 
     def _is_foreign_header(self, number: int, ruler: str) -> bool:
         """A lone line without a number between two rulers, with rows below."""
-        above, line, _, below = [
-            "",
-            "",
-            *self._lines[max(number - 3, 0) : number],
-            *(self._lines[number : number + 1] or [""]),
-        ][-4:]
+        if not 3 <= number < len(self._lines):
+            return False
+        above, line, _, below = self._lines[number - 3 : number + 1]
         return above == ruler and not re.search(r"\d|n/a|nan", line) and len(below) == len(ruler) and below != ruler
 
     def _read_row(self, table: _Table, number: int, line: str) -> None:
@@ -166,8 +163,9 @@ class _Reader:
             table.rows.append(_Row(number, label, unit, values, is_aligned=True))
         elif row := loose_row(line, self._section, self._value_count):
             table.rows.append(_Row(number, *row, is_aligned=False))
-        elif fits and last and not label and not unit and not numbers.is_number(last.values[-1]):
-            last.values[-1] += values[-1]  # a long list or text is wrapped
+        elif fits and last and not label and not unit and _is_continued(last.values[-1], values[-1]):
+            is_split_word = len(self._lines[number - 2].rpartition(" ")[2]) >= ends[-1] - ends[-2] - 1
+            last.values[-1] += values[-1] if is_split_word else f" {values[-1]}"
         elif last and line.strip() == label and self._is_wrapped_name(table, last, label):
             last.label += label
         elif self._names_a_metric(label, unit, line) and (any(values) or not fits):
@@ -193,7 +191,7 @@ class _Reader:
         return "__" in line.split()[0] or bool(metric_of_label(label, unit, self._section))
 
     def _start_launch(self, number: int, line: str, invocations: str | None) -> None:
-        name = _KERNEL_FIELDS.split(line, maxsplit=1)[0]
+        name = _KERNEL_FIELDS.split(_PROCESS.sub("", line), maxsplit=1)[0]
         shape = _SHAPE.search(name)
         capability = re.search(r", CC (\d+[.,]\d)", line)
         self._launch = self._sheet.launch(
@@ -237,8 +235,10 @@ class _Reader:
         last = max(number for number, line in enumerate(self._lines, 1) if line)
         is_heading = _SECTION.fullmatch(last_line) or _HEADER.fullmatch(last_line)
         table = self._table
-        if table and not self._ends_in_line_feed and not (table.rows and table.rows[-1].line == last):
-            raise _cut_table(last)
+        if table and last == len(self._lines):  # the line feed is missing
+            is_row = table.rows and table.rows[-1].line == last
+            if not is_row or table.ends[-2] < len(last_line) < table.ends[-1]:
+                raise _cut_table(last)
         if table and not self._is_excerpt:
             if table.has_last_ruler or len(table.rows) < self._last_row_count:
                 raise _cut_table(last)
@@ -249,6 +249,11 @@ class _Reader:
         if self._passed_over:
             count = len(self._passed_over)
             self._sheet.notes.append((f"{count} line(s) of advice and other output were passed over.", None))
+
+
+def _is_continued(value: str, below: str) -> bool:
+    """Long lists and texts are wrapped within their column."""
+    return below.startswith("(") or not numbers.is_number(value)
 
 
 def _cut_table(line: int) -> InputError:

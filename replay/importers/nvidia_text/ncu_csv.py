@@ -73,6 +73,7 @@ class _Reader:
     def _rows(self, table: CsvTable, positions: list[int], needed: int) -> pa.Table:
         rows, passed_over = table.read(positions, needed, _NUMBER)
         self.passed_over += passed_over
+        self.sheet.notes += table.notes()
         return rows
 
     def _read_long(self, table: CsvTable, identity: dict[str, int]) -> None:
@@ -82,12 +83,12 @@ class _Reader:
         used = [*identity.values(), *values, *(at for at in labels if at is not None)]
         rule = table.position("rulename")
         rows = self._rows(table, used if rule is None else [*used, rule], max(used) + 1)
-        is_metric = pc.not_equal(rows[str(labels[0])], "")
+        is_metric = _is_filled(rows, labels[0])
         if rule is not None:
-            self.rule_rows += pc.sum(pc.not_equal(rows[str(rule)], "")).as_py() or 0
-            spilt = pc.and_(is_metric, pc.not_equal(rows[str(rule)], ""))
-            _refuse(rows, spilt, "The value runs on into the next column. Put quotes around it.")
-        nameless = pc.and_(pc.invert(is_metric), pc.not_equal(rows[str(values[0])], ""))
+            has_rule = _is_filled(rows, rule)
+            self.rule_rows += pc.sum(has_rule).as_py() or 0
+            _refuse(rows, pc.and_(is_metric, has_rule), "The value runs on into the next column. Put quotes around it.")
+        nameless = pc.and_(pc.invert(is_metric), _is_filled(rows, values[0]))
         _refuse(rows, nameless, "The value has no metric name. Restore the name, or remove the row.")
         rows = rows if pc.all(is_metric).as_py() else rows.filter(is_metric)
         if len(rows):
@@ -120,6 +121,11 @@ class _Reader:
             if start == 0 and self._last and self._last[0] == key and self._last[2] != metric[0]:
                 known[key] = self._last[1]
             if key not in known:
+                if start and self._last and cells.get("id") == self._last[0][0] and self._last[2] != metric[start]:
+                    raise InputError(
+                        "This row and the one above have one ID but describe different launches. Export the file again.",
+                        line=line,
+                    )
                 known[key] = self._launch(cells, line)
                 self._last = key, known[key], int(metric[start])
             launches.append(known[key])
@@ -129,8 +135,8 @@ class _Reader:
         names = table.header.names
         columns = dict(_metric_columns(names))
         rows = self._rows(table, [*identity.values(), *columns], len(names))
-        is_launch = pc.not_equal(rows[str(identity["id"])], "")
-        has_name = pc.not_equal(rows[str(identity["name"])], "")
+        is_launch = _is_filled(rows, identity["id"])
+        has_name = _is_filled(rows, identity["name"])
         _refuse(rows, pc.and_not(has_name, is_launch), "The launch has no ID. Restore it, or remove the row.")
         units = self._units_of(table, columns, rows.filter(pc.invert(is_launch)))
         rows = rows.filter(is_launch)
@@ -217,6 +223,10 @@ def _refuse_cut_launch(rows: pa.Table, launch: Indices, labels: list[int | None]
             "or remove that launch's rows.",
             line=tail[LINE][-1].as_py(),
         )
+
+
+def _is_filled(rows: pa.Table, position: int | None) -> pa.Array:
+    return pc.not_equal(pc.ascii_trim_whitespace(rows[str(position)]), "")
 
 
 def _refuse(rows: pa.Table, is_wrong: pa.Array, message: str) -> None:

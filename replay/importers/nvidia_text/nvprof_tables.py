@@ -15,7 +15,7 @@ _TRACE_HEADER = re.compile(r"^[ \t]*Device +Context +Stream +Kernel +(?P<names>\
 _DEVICE = re.compile(r'Device "(.*)"')
 _SUMMARY_ROW = re.compile(r"(?P<invocations>\d+)\s+(?P<name>[a-z]\w*)\s+(?P<rest>.*)")
 _TRACE_ROW = re.compile(r"(?P<device>\S.*?)\s+\d+\s+\d+\s+(?P<rest>\S.*)")
-_LOOKS_LIKE_A_VALUE = re.compile(r"[-+]?(?:\d|nan|inf)|<|\w+ \(\d+\)$", re.IGNORECASE)
+_LOOKS_LIKE_A_VALUE = re.compile(r"[-+]?(?:\d[^()]*$|nan|inf)|<|\w+ \(\d+\)$", re.IGNORECASE)
 _DEVICE_CELL = re.compile(r".+ \(\d+\)|(?:NVIDIA|Tesla|GeForce|Quadro|TITAN)\b.*")
 _TABLE_END = re.compile(rb'^==\d+== (?:NVPROF is|Profiling (?:app|result)|API)|^"?(?:Type|Start)"?,', re.M)
 
@@ -37,6 +37,8 @@ def read(data: bytes, text: str) -> NvprofRows | None:
         passed_over += _TextReader(rows).read(text)
     elif not tables:
         return None
+    if tables and not rows.lines:
+        raise InputError("There is no row below the header. Copy the file again.", line=tables[0].header.line)
     rows.sheet.note_passed_over(passed_over)
     return rows
 
@@ -47,6 +49,7 @@ def _read_csv(table: CsvTable, rows: NvprofRows) -> list[int]:
     found, passed_over = table.read(list(range(len(names))), len(names), _DEVICE_CELL)
     plain = [plain_name(name) for name in names]
     units: list[str] | None = None
+    above = ""
     for row in found.to_pylist():
         line, texts = row[LINE], [row[str(position)].strip() for position in range(len(names))]
         cells = dict(zip(plain, texts, strict=True))
@@ -65,13 +68,15 @@ def _read_csv(table: CsvTable, rows: NvprofRows) -> list[int]:
             if units is None and any("throughput" in name for name in names):
                 message = "The row of units is missing, so a throughput could be in MB/s or GB/s. Export it again."
                 raise InputError(message, line=table.header.line + 1)
-            if is_unended and not texts[-1]:
+            # Fractions have six decimals here.
+            has_lost_decimals = re.search(r"\.\d{0,5}$", texts[-1]) or ("." in above and "." not in texts[-1])
+            if is_unended and (not texts[-1] or (has_lost_decimals and re.search(rb"\.\d{6}", table.body))):
                 raise cut_short(line)
-            if is_unended:
-                rows.sheet.notes.append(("The last line has no line feed, so its last value may be cut short.", line))
+            rows.sheet.notes += table.notes() if is_unended else []
             columns = zip(names, units or [""] * len(names), texts, strict=True)
             metrics = [column for column in columns if plain_name(column[0]) not in NOT_METRICS]
             rows.launch(line, cells["device"], cells["kernel"], metrics)
+            above = texts[-1]
     return passed_over
 
 
@@ -81,7 +86,8 @@ class _TextReader:
         self._device = self._kernel = ""
         self._value_count = 0  # in a summary table
         self._trace_names: list[str] = []
-        self._width = 0
+        self._header_width = 0
+        self._width = 0  # of a whole row, where rows are known to be aligned
         self._heading: int | None = None  # the line of a heading that has no row yet
 
     def read(self, text: str) -> list[int]:
@@ -100,6 +106,7 @@ class _TextReader:
                 self._value_count, self._trace_names, self._kernel = 0, [], ""
         elif header := _SUMMARY_HEADER.match(line):
             self._value_count, self._trace_names, self._heading = 4 if header["total"] else 3, [], number
+            self._header_width, self._width = len(line), 0
         elif header := _TRACE_HEADER.match(line):
             self._value_count, self._trace_names, self._heading = 0, header["names"].split(), number
             self._width = len(line)
@@ -111,8 +118,12 @@ class _TextReader:
             self._device, self._heading = device[1], number
         elif text.startswith("Kernel:"):
             self._kernel, self._heading = text.removeprefix("Kernel:").strip(), number
+        elif is_unended and text[0].isdigit() and len(line) < self._width:
+            raise cut_short(number)
+        elif self._read_summary(number, text, is_unended=is_unended):
+            self._width = len(line) if len(line) == self._header_width else 0
         else:
-            return self._read_summary(number, text, is_unended=is_unended)
+            return False
         return True
 
     def _read_summary(self, number: int, text: str, *, is_unended: bool) -> bool:
@@ -130,7 +141,11 @@ class _TextReader:
 
     def _read_launch(self, number: int, line: str, *, is_unended: bool) -> bool:
         row, count = _TRACE_ROW.fullmatch(line.strip()), len(self._trace_names)
-        if is_unended and len(line) < self._width and (row or _DEVICE_CELL.match(line.strip())):
+        if (
+            is_unended
+            and len(line) < self._width
+            and (row or self._device.startswith(line.strip()) or _DEVICE_CELL.match(line.strip()))
+        ):
             raise cut_short(number)
         if not row or not (_DEVICE_CELL.match(row["device"]) or len(line) == self._width):
             return False
@@ -140,5 +155,5 @@ class _TextReader:
         cells = [(name, "", value[0]) for name, value in zip(self._trace_names, values[-count:], strict=True)]
         metrics = [cell for cell in cells if plain_name(cell[0]) not in NOT_METRICS]
         self._rows.launch(number, row["device"], row["rest"][: values[-count].start()].strip(), metrics)
-        self._heading = None
+        self._device, self._heading = row["device"], None
         return True

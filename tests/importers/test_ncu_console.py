@@ -29,6 +29,10 @@ FORMS = {
     "spaces-collapsed": "\n".join(" ".join(text.split()) for text in CLEAN.split("\n")),
     "excerpt": SECTION + TABLE,
     "excerpt-without-section": HEADER + RULER + BODY,
+    "markdown": "| Metric Name | Metric Unit | Metric Value |\n|---|---|---|\n"
+    "| Elapsed Cycles | cycle | 12,345 |\n| gpu__time_duration.sum | us | 8.25 |\n",
+    "line-below-a-table": CLEAN.replace(line("Duration", "usecond", "8.25"), "") + "gpu__time_duration.sum us 8.25\n",
+    "no-break-spaces": CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
     "rows-alone": BODY,
 }
 

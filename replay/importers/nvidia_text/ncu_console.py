@@ -21,6 +21,7 @@ _SECTION = re.compile(r"\s*Section: (.+)")
 _KERNEL_END = re.compile(r", (?:Context \d+, Stream \d+|Invocations (?P<invocations>\d[\d.,' ]*$))")
 _KERNEL_FIELDS = re.compile(r", (?:\d{4}-\w+-\d\d \d|(?:Context|Device|CC|Invocations|Block Size|Grid Size) [\d(])")
 _PROCESS = re.compile(r"^.*\[\d+\] [^@]*@\S*\s*")
+_METRIC_LINE = re.compile(r"\s*[a-z][a-z0-9]*__[\w.]+ ?[:=] *\d\S*(?: \S+)?")
 _SHAPE = re.compile(r" ?(\(\d+, \d+, \d+\))x(\(\d+, \d+, \d+\))$")
 _VALUE = r"(?:\(!\) )?(?:n/a|nan|-?inf|no data|[-+]?\d\S*)"
 _UNIT = r"[A-Za-z%][\w/%]*"
@@ -120,12 +121,18 @@ class _Reader:
             self._start_launch(number, line.strip(), end["invocations"])
         elif self._table:
             self._read_row(self._table, number, line)
-        elif self._is_excerpt and (row := loose_row(line, self._section, self._value_count)):
+        elif self._may_be_a_row(line) and (row := loose_row(line, self._section, self._value_count)):
             self._add(_Row(number, *row, is_aligned=False), "")
+        elif self._may_be_a_row(line) and _METRIC_LINE.fullmatch(line):
+            raise InputError("Beside a table, write this line as `name [unit] value`.", line=number)
         else:
             self._title = line.strip().removeprefix("Table Name").strip(" :")
             if not line.startswith("=="):
                 self._passed_over.append(number)
+
+    def _may_be_a_row(self, line: str) -> bool:
+        """Outside the tables of a whole output, a label could be the program's."""
+        return self._is_excerpt or (self._launch is not None and "__" in line)
 
     def _read_ruler(self, number: int, line: str, previous: str) -> None:
         table = self._table
@@ -218,7 +225,8 @@ class _Reader:
         assert self._table
         for row in self._table.rows:
             self._add(row, self._table.item)
-        self._table, self._title, self._last_row_count = None, "", len(self._table.rows)
+        self._last_row_count = len(self._table.rows)
+        self._table, self._title = None, ""
 
     def _interrupt(self) -> None:
         """A table without its last ruler was trimmed by hand if its last row is whole."""

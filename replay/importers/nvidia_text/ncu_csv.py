@@ -36,7 +36,7 @@ _NUMBER = re.compile(r"\d+(\.0)?")
 
 
 def is_header(names: set[str]) -> bool:
-    if {"metricname", "metricunit"} <= names:
+    if {"metricname", "metricunit"} <= names and not names.isdisjoint(("sectionname", *_NAME_COLUMNS)):
         return "metricvalue" in names or {"minimum", "maximum", "average"} <= names
     return "id" in names and not names.isdisjoint(_NAME_COLUMNS) and any(map(_NCU_COLUMN.match, names))
 
@@ -123,7 +123,7 @@ class _Reader:
             if key not in known:
                 if start and self._last and cells.get("id") == self._last[0][0] and self._last[2] != metric[start]:
                     raise InputError(
-                        "This row and the one above have one ID but describe different launches. Export the file again.",
+                        "This row and the one above have one ID but differ in their launch. Export the file again.",
                         line=line,
                     )
                 known[key] = self._launch(cells, line)

@@ -40,6 +40,7 @@ def recognizes_after_long_log(file: InputFile) -> bool:
 
 
 def _holds_tables(text: str) -> bool:
+    text = _with_plain_spaces(text)
     return bool(
         ncu_console.has_tables(text)
         or nvprof_tables.has_text_tables(text)
@@ -70,7 +71,7 @@ def _read_tables(data: bytes, printed: list[messages.Message]) -> tuple[str, She
         if _has_console_tables(data):
             raise _mixed()
         return "ncu-csv", sheet
-    text = data.decode()
+    text = _with_plain_spaces(data.decode())
     sheet, rows = ncu_console.read(text), nvprof_tables.read(data, text)
     if sheet and rows:
         raise _mixed()
@@ -82,6 +83,11 @@ def _read_tables(data: bytes, printed: list[messages.Message]) -> tuple[str, She
 
 def _has_console_tables(data: bytes) -> bool:
     return b"--- ---" in data and ncu_console.has_tables(data.decode())
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text copied from a web page is aligned with no-break spaces."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _mixed() -> InputError:

@@ -13,7 +13,7 @@ SELECT
     CASE
         WHEN has_ncu_names IS NULL THEN NULL
         WHEN vendor = 'amd' THEN 'amd'
-        WHEN has_ncu_names THEN 'ncu'
+        WHEN has_ncu_names OR starts_with(format, 'ncu') THEN 'ncu'
         ELSE 'nvprof'
     END AS tool
 FROM kernels LEFT JOIN named USING (kernel_id)

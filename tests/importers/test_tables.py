@@ -53,6 +53,7 @@ def test_the_inputs_of_a_store_part_can_be_read_as_own_tables(tmp_path):
         (",16,1,", "`warp` is empty"),
         ("0,1.5,1,", "whole numbers"),
         ("0,16", "cut short"),
+        ("#REF!,16,1,", "must be int32"),
     ],
 )
 def test_a_bad_row_is_named(write, row, complaint):

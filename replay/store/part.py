@@ -92,8 +92,18 @@ class Part:
             raise _damaged(self.folder / f"{table}.parquet", str(error)) from error
 
     def _read_group(self, file: pq.ParquetFile, table: str, group: int, names: list[str]) -> pa.Table:
+        # Decoding a column of nulls takes as long as decoding values.
+        metadata = file.metadata.row_group(group)
+        chunks = map(metadata.column, range(metadata.num_columns))
+        empty = {
+            chunk.path_in_schema for chunk in chunks if getattr(chunk.statistics, "null_count", -1) == metadata.num_rows
+        }
+        empty |= {name for name in names if f"{name}.list.element" in empty}
         try:
-            return file.read_row_group(group, names, use_threads=False)
+            rows = file.read_row_group(group, [name for name in names if name not in empty], use_threads=False)
+            schema = tables()[table].arrow
+            columns = [pa.nulls(metadata.num_rows, schema.field(n).type) if n in empty else rows[n] for n in names]
+            return pa.table(columns, names=names)
         except (OSError, pa.ArrowException) as error:
             raise _damaged(self.folder / f"{table}.parquet", str(error)) from error
 

@@ -96,6 +96,6 @@ class PartWriter:
                 compression="zstd",
                 use_dictionary=[name for name in rows.column_names if name not in delta],
                 column_encoding=dict.fromkeys(delta, "DELTA_BINARY_PACKED") or None,
-                write_statistics=["kernel_id"],
+                write_statistics=True,
             )
         self._files[table].write_table(rows, row_group_size=2 * _ROW_GROUP_ROWS)

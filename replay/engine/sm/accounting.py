@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from replay.compiled import helper
-from replay.engine.sm.layout import NONE, PHASE_REASONS, PHASES, THROTTLE_REASONS, Phase, Sm
+from replay.engine.sm.layout import NONE, PHASE_REASONS, THROTTLE_REASONS, Phase, Sm
 from replay.reasons import Reason
 
 
@@ -27,19 +29,16 @@ def settle(sm: Sm, scheduler: Any, lane: Any, now: int, resource: int, rest: int
     share = scheduler.share_per_cycle
     if scheduler.share_cycle > lane.charged_until:
         share = (share_at(scheduler, now) - lane.share_then) / (now - lane.charged_until)
-    for phase in range(PHASES + 2):
-        row = lane.wait_row if phase == Phase.WAIT else lane.row
-        if phase < PHASES:
-            until = lane.until[phase]
+    phase = 0
+    while lane.charged_until < lane.phases_end:
+        if lane.until[phase] > lane.charged_until:
             reason = lane.hold_reason if phase == Phase.HOLD else PHASE_REASONS[phase]
-        elif phase == PHASES:
-            until, reason = scheduler.free_at[resource], THROTTLE_REASONS[resource]
-        else:
-            until, reason = now, rest
-        if until > lane.charged_until:
-            _charge(sm, lane, row, reason, until, share)
-            if until == now:
-                break
+            _charge(sm, lane, lane.wait_row if phase == Phase.WAIT else lane.row, reason, lane.until[phase], share)
+        phase += 1
+    if scheduler.free_at[resource] > lane.charged_until:
+        _charge(sm, lane, lane.row, THROTTLE_REASONS[resource], scheduler.free_at[resource], share)
+    if now > lane.charged_until:
+        _charge(sm, lane, lane.row, rest, now, share)
 
 
 @helper
@@ -57,8 +56,8 @@ def charge_issue_cycle(sm: Sm, scheduler: Any, lane: Any, now: int, resource: in
 def _charge(sm: Sm, lane: Any, row: int, reason: int, until: int, share: float) -> None:
     start = lane.charged_until
     cycles = (until - start) * lane.weight
-    sm.charges[row, reason, 0] += cycles
-    sm.charges[row, reason, 1] += cycles * share
+    sm.charges[np.uint64(row), np.uint64(reason), 0] += cycles
+    sm.charges[np.uint64(row), np.uint64(reason), 1] += cycles * share
     lane.charged_until = until
     if start < sm.core.record_until and until > sm.core.record_from:
         _record(sm, lane, row, reason, start, until)

@@ -18,7 +18,7 @@ from replay.engine.sm.layout import (
     Resource,
     Sm,
 )
-from replay.engine.sm.readiness import await_instruction, last_phase_end
+from replay.engine.sm.readiness import await_instruction, end_phases
 from replay.reasons import Reason
 
 
@@ -62,7 +62,7 @@ def release_barrier(sm: Sm, block: Any, now: int) -> bool:
         if block.waiting >> np.uint64(index) & np.uint64(1):
             lane = sm.lanes[index]
             lane.until[Phase.HOLD.value] = now + sm.machine.barrier_latency
-            sm.ready_at[index] = last_phase_end(lane)
+            sm.ready_at[index] = end_phases(lane)
     block.arrived = block.waiting = 0
     return True
 

@@ -190,6 +190,7 @@ LANE = _record(
     ("row", "i8"),  # where stalls are charged: see `Sm.charges`
     ("wait_row", "i8"),
     ("charged_until", "i8"),
+    ("phases_end", "i8"),
     ("share_then", "f8"),  # the scheduler's `share` at `charged_until`
     ("hold_reason", "i8"),
     ("last_state", "i8"),
@@ -253,6 +254,7 @@ class Sm(NamedTuple):
     blocks: Any
     ready_at: Any  # by lane: when all its phases are over
     needs: Any  # by lane: its resource
+    eligible_at: Any  # by lane: when it is ready and its resource is free
     event_at: Any  # by lane, when it retires; then by block slot, when it starts
     line_ready: Any
     # [row, reason] -> warp-cycles and sampler shares. Row i is instruction i, and row n + i the address behind it.

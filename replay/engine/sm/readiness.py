@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from replay.compiled import helper
 from replay.engine.sm.layout import (
     HISTORY,
@@ -35,30 +37,28 @@ def await_instruction(sm: Sm, index: int, lane: Any) -> None:
         if newest_needed >= 0:
             _await_slot(until, lane.history[instruction.counted_slot * HISTORY + newest_needed % HISTORY])
     sm.needs[index] = instruction.resource
-    sm.ready_at[index] = last_phase_end(lane)
+    sm.ready_at[index] = end_phases(lane)
 
 
 @helper
-def last_phase_end(lane: Any) -> int:
+def end_phases(lane: Any) -> int:
+    """Note and return when the last of the lane's phases is over."""
     end = 0
     for phase in range(PHASES):
         end = max(end, lane.until[phase])
+    lane.phases_end = end
     return end
 
 
 @helper
 def plan_next_issue(sm: Sm, number: int) -> None:
-    scheduler, first = sm.schedulers[number], number * LANES_PER_SCHEDULER
+    # Unsigned indices spare numba its test for negative ones, which is most of the work in this loop.
+    scheduler, first = sm.schedulers[number], np.uint64(number * LANES_PER_SCHEDULER)
     earliest = NEVER
-    for index in range(first, first + scheduler.lanes_used):
-        earliest = min(earliest, eligible_at(sm, scheduler, index))
+    for index in range(first, first + np.uint64(scheduler.lanes_used)):
+        cycle = sm.eligible_at[index] = max(sm.ready_at[index], scheduler.free_at[np.uint64(sm.needs[index])])
+        earliest = min(earliest, cycle)
     scheduler.next_issue = max(earliest, scheduler.dispatch_free)
-
-
-@helper
-def eligible_at(sm: Sm, scheduler: Any, index: int) -> int:
-    cycle: int = max(sm.ready_at[index], scheduler.free_at[sm.needs[index]])
-    return cycle
 
 
 @helper

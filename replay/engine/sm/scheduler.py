@@ -9,7 +9,7 @@ from replay.engine.sm.accounting import charge_issue_cycle
 from replay.engine.sm.blocks import handle_event, queue_block, release_barrier
 from replay.engine.sm.execution import execute
 from replay.engine.sm.layout import LANES_PER_SCHEDULER, NEVER, PHASES, SCHEDULERS, Action, Order, Phase, Sm
-from replay.engine.sm.readiness import await_instruction, eligible_at, last_phase_end, plan_next_issue
+from replay.engine.sm.readiness import await_instruction, end_phases, plan_next_issue
 from replay.reasons import Reason
 
 
@@ -37,8 +37,8 @@ def _issue(sm: Sm, number: int) -> bool:
     """Return whether a barrier opened."""
     scheduler, first = sm.schedulers[number], number * LANES_PER_SCHEDULER
     now, eligible = scheduler.next_issue, 0
-    for offset in range(scheduler.lanes_used):
-        eligible |= (eligible_at(sm, scheduler, first + offset) <= now) << offset
+    for offset in range(LANES_PER_SCHEDULER):
+        eligible |= (sm.eligible_at[np.uint64(first + offset)] <= now) << offset
     chosen = _choose(sm, scheduler, first, eligible)
     while eligible:
         index = first + _lowest_bit(eligible)
@@ -87,7 +87,7 @@ def _advance(sm: Sm, index: int, lane: Any, issued: Any, now: int) -> bool:
     if lane.position == lane.end:
         lane.row = lane.wait_row = behind
         sm.ready_at[index] = NEVER
-        sm.event_at[index] = max(last_phase_end(lane), lane.stores_left)
+        sm.event_at[index] = max(end_phases(lane), lane.stores_left)
         sm.core.next_event = min(sm.core.next_event, sm.event_at[index])
         block.running -= 1
         return release_barrier(sm, block, now)

@@ -95,9 +95,14 @@ def _address(request: Any, listed: Any, lane: int) -> int:
 
 @helper
 def _lines(request: Any, listed: Any, lines: Any, first: int) -> int:
-    end = first
-    for lane in range(request.lanes):
-        sector = _address(request, listed, lane) // SECTOR_BYTES
+    end, steps, step = first, request.lanes, request.stride
+    if not request.is_listed and 0 <= step < SECTOR_BYTES and steps:
+        # The lanes leave no sector out, so it is enough to visit each sector once.
+        steps = (request.address % SECTOR_BYTES + (steps - 1) * step) // SECTOR_BYTES + 1
+        step = SECTOR_BYTES
+    for lane in range(steps):
+        address = listed[request.listed_begin + lane] if request.is_listed else request.address + lane * step
+        sector = address // SECTOR_BYTES
         line, at = sector // SECTORS_PER_LINE, end - 1
         while at >= first and lines[at] >> SECTORS_PER_LINE != line:
             at -= 1
@@ -119,6 +124,8 @@ def _bank_wavefronts(request: Any, listed: Any, words: Any, banks: Any) -> int:
         distinct = deepest = 0
         for lane in range(first_lane, min(first_lane + group, request.lanes)):
             word, at = _address(request, listed, lane) // _WORD_BYTES, 0
+            if not request.is_listed and distinct:  # with a stride, only the last word can come again
+                at = distinct - 1
             while at < distinct and words[at] != word:
                 at += 1
             if at == distinct:

@@ -1,11 +1,9 @@
 """Turn the paths that a user names into sources to import."""
 
-import hashlib
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -13,28 +11,17 @@ from replay.errors import InputError
 from replay.findings import Problem
 from replay.importers import formats
 from replay.importers.accelsim import kernel_list
-from replay.importers.amd import machines, runs, thread_trace
+from replay.importers.amd import thread_trace
 from replay.importers.files import InputFile
+from replay.importers.related import RelatedFiles
+from replay.importers.source import Source
 from replay.importers.tables import loading
 from replay.importers.tables import reader as table_reader
 from replay.store.folder import is_store
-from replay.store.writer import PartWriter
+
+__all__ = ["STANDARD_INPUT", "Discovery", "Source", "problem_of"]
 
 STANDARD_INPUT = "-"
-
-
-@dataclass(frozen=True)
-class Source:
-    """What is imported as a whole, or not at all."""
-
-    name: str
-    files: tuple[InputFile, ...]
-    read: Callable[[PartWriter], None]
-
-    def digest(self) -> str:
-        """Tells an input that was imported before: the same name with the same content."""
-        parts = [self.name, *(file.digest() for file in self.files)]
-        return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()
 
 
 class Discovery:
@@ -47,8 +34,7 @@ class Discovery:
         self._scratch = scratch
         self._strict_formats = formats.strict_formats(with_code=with_code)
         self._seen: set[Path] = set()
-        self._amd_places: dict[InputFile, int] = {}  # where in `found` each would stand
-        self._machines: dict[InputFile, bool] = {}  # whether each was found in a folder
+        self._related = RelatedFiles(self._report)
         loose_tables: dict[Path, list[tuple[str, InputFile]]] = {}
         for name in paths:
             try:
@@ -57,7 +43,9 @@ class Discovery:
                 self._report(name, InputError(f"Cannot read it: {error.strerror}. Check the path."))
         for folder, tables in loose_tables.items():
             self._add_tables(str(folder), tables)
-        self._add_amd_runs()
+        for place, source in reversed(self._related.sources()):
+            self.found.insert(place, source)
+        self.ignored += self._related.ignored
 
     def _add_path(self, name: str, loose_tables: dict[Path, list[tuple[str, InputFile]]]) -> None:
         path = Path(name)
@@ -105,7 +93,7 @@ class Discovery:
                 if table := self._add_file(file, in_folder=True, launches=launches):
                     tables.append(table)
                 for source in self.found[known:]:
-                    launches.update(kernel_list.launch_key(f.path) for f in getattr(source, "files", ()))
+                    launches.update(kernel_list.launch_key(f.path) for f in getattr(source, "files", ())[:1])
         self._add_tables(_printable(str(folder)), tables)
 
     def _add_file(
@@ -118,11 +106,7 @@ class Discovery:
             if thread_trace.is_member(file.path) and self._add_thread_trace(file.path.parent):
                 return None
             known = next((kind for kind in self._strict_formats if kind.recognizes(file)), None)
-            if not known and runs.recognizes(file):
-                self._amd_places[file] = len(self.found)
-                return None
-            if not known and machines.recognizes(file):
-                self._machines[file] = in_folder
+            if not known and self._related.hold(file, len(self.found), in_folder=in_folder):
                 return None
             if not known and (table := loading.table_in(file)):
                 return table, file
@@ -134,7 +118,7 @@ class Discovery:
                     (kind for kind in formats.loose_formats(in_folder=in_folder) if kind.recognizes(file)), None
                 )
             if known:
-                self.found.append(Source(file.name, (file,), partial(known.read, file)))
+                self.found.append(self._related.completed(Source(file.name, (file,), partial(known.read, file))))
             elif in_folder and not formats.claims_to_be_a_profile(file):
                 self.ignored.append(file.name)
             else:
@@ -177,26 +161,8 @@ class Discovery:
         self.found.append(Source(_printable(str(folder)), files, partial(thread_trace.read, index)))
         return True
 
-    def _add_amd_runs(self) -> None:
-        """The files of one run can lie in several folders, so they are grouped when all are known."""
-        used = set()
-        for run in reversed(list(runs.group(list(self._amd_places)))):
-            source = Source(run.name, run.files, run.read)
-            self.found.insert(self._amd_places[run.first], source)
-            used.update(file.path.resolve() for file in source.files)
-        for file, in_folder in self._machines.items():
-            if file.path.resolve() in used:
-                continue
-            if in_folder:
-                self.ignored.append(file.name)
-            else:
-                message = (
-                    "It describes a machine and holds no dispatch. Give the counter file beside it, or the folder."
-                )
-                self._report(file.name, InputError(message))
-
     def _outcomes(self) -> int:
-        return len(self.found) + len(self.problems) + len(self._amd_places)
+        return len(self.found) + len(self.problems) + len(self._related)
 
     def _is_new(self, path: Path) -> bool:
         resolved = path.resolve()

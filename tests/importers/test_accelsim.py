@@ -1,6 +1,9 @@
 import lzma
+import re
+import struct
 
 import pytest
+import zstandard
 from support import refusal, rows
 from support.traces import VECTOR_ADD, trace_text
 
@@ -116,3 +119,100 @@ def test_a_listed_file_that_is_missing_or_elsewhere_is_a_problem(write, entry):
     analysis = replay.analyze(write("run/kernelslist.g", f"kernel-1.traceg\n{entry}\n"))
 
     assert (len(analysis.kernels), list(analysis.problems["line"])) == (1, [2])
+
+
+def packed_trace(blocks, *, with_dictionary):
+    dictionary = " ".join(VECTOR_ADD).encode() if with_dictionary else b""
+    packer = zstandard.ZstdCompressor(dict_data=zstandard.ZstdCompressionDict(dictionary) if dictionary else None)
+    content = trace_text(blocks).partition("#BEGIN_TB")[0].encode() + b"\0"
+    content += struct.pack("<II", len(dictionary), 4) + dictionary
+    index = struct.pack("<I", len(blocks))
+    for number, warps in enumerate(blocks):
+        index += struct.pack("<11I", number, *[0] * 9, len(warps))
+        for records in warps:
+            chunks = [records[:4], records[4:]]
+            index += struct.pack("<IIQII", len(records), 2, len(content), *map(len, chunks))
+            content += struct.pack("<II", len(records), 2)
+            for chunk in chunks:
+                frame = packer.compress("\n".join(f"{record} 0 NoVal" for record in chunk).encode())
+                content += struct.pack("<I", len(frame)) + frame
+    return content + index + struct.pack("<Q", len(content))
+
+
+def with_clusters(text):
+    text = re.sub(r"(?m)^(\d 0 0 \d )", r"\g<1>0 0 0 1 0 0 1 ", text)
+    return re.sub(r"(thread block = .*\n)", r"\1cluster id = 0,0,0\ncluster cta = 1,0,0\ncluster rank = 1\n", text)
+
+
+MARKED = [VECTOR_ADD[0], "0010 ffffffff 0 REPLAY_START 0 0", *VECTOR_ADD[1:], "0010 ffffffff 0 REPLAY_END 0 0"]
+NEWER_FORMS = {
+    "raw-with-clusters": with_clusters(trace_text(BLOCKS, raw=True)),
+    "grouped-with-clusters": with_clusters(CLEAN),
+    "register-values": CLEAN.replace(" -1 \n", " -1 0 Val 1 0x2a 1 ff\n"),
+    "markers": trace_text([[MARKED, MARKED]] * 2),
+    "packed": packed_trace(BLOCKS, with_dictionary=False),
+    "packed-with-dictionary-in-xz": lzma.compress(packed_trace(BLOCKS, with_dictionary=True)),
+}
+
+
+@pytest.mark.parametrize("form", NEWER_FORMS)
+def test_the_newer_layouts_replay_alike(write, form):
+    assert rows(EVENTS, write("other", NEWER_FORMS[form])) == rows(EVENTS, write("clean", CLEAN))
+
+
+def test_gmma_flags_and_bulk_copies_are_not_taken_for_addresses(write):
+    records = [
+        "0000 ffffffff 1 R24 HGMMA.64x8x16.F32 2 UR4 R24 1 0",
+        "0010 00000001 0 UTMALDG.2D 2 UR8 UR63 4 0x400 1 0x3 256 0 4 0x7f00 2 128",
+        "0020 ffffffff 1 P0 ISETP.GE.AND 2 R0 P7 0",
+        VECTOR_ADD[-1],
+    ]
+    path = write("k.traceg", trace_text([[records]]))
+
+    assert rows("SELECT count(*), count(address), count(addresses) FROM warp_traces", path) == [(4, 0, 0)]
+    assert rows("SELECT sass FROM instructions WHERE pc IN (16, 32) ORDER BY pc", path) == [
+        ("UTMALDG.2D UR8, URZ",),
+        ("ISETP.GE.AND P0, R0, PT",),
+    ]
+    assert rows("SELECT warp_instructions FROM replay_kernels", path) == [(4,)]
+
+
+def test_no_cut_of_a_packed_trace_passes(write):
+    content = packed_trace(BLOCKS, with_dictionary=True)
+
+    for length in (*range(len(content) - 20, len(content)), *range(200, len(content), 97)):
+        assert refusal(write("k.tracez", content[:length]))
+
+
+STATS = (
+    "kernel id, kernel mangled name, grid_dimX, grid_dimY, grid_dimZ, #blocks, block_dimX, block_dimY, block_dimZ, "
+    "#threads, total_insts, total_reported_insts\n"
+    "kernel-1.trace.xz, _Z6kernelPf, 2, 1, 1, 2, 64, 1, 1, 64, 30,28\n"
+    "kernel-2.trace.xz, _Z5otherv, 9, 1, 1, 9, 32, 1, 1, 32, -5,0\n"
+)
+COUNTS = "SELECT launch, grid_x, metric, value FROM kernels JOIN counters USING (kernel_id) ORDER BY ALL"
+
+
+@pytest.mark.parametrize("name", ["stats.csv", "stats_ctx_0x5a"])
+def test_a_stats_file_adds_its_counts_to_the_traces_beside_it(write, name):
+    trace, stats = write("kernel-1.tracez", NEWER_FORMS["packed"]), write(name, STATS)
+    listing = write("kernelslist.g", "kernel-1.tracez\n")
+    expected = [(0, 2, "accelsim_reported_instructions", 28), (0, 2, "accelsim_total_instructions", 30)]
+
+    for paths in ([trace], [listing], [trace.parent], [stats, trace]):
+        assert rows(COUNTS, *paths) == expected
+    assert rows(COUNTS, stats)[2:] == [
+        (1, 9, "accelsim_reported_instructions", 0),
+        (1, 9, "accelsim_total_instructions", -5),
+    ]
+
+
+def test_the_stats_of_another_kernel_are_not_attached(write):
+    write("stats.csv", STATS)
+
+    assert rows(COUNTS, write("kernel-2.traceg", CLEAN)) == []
+
+
+@pytest.mark.parametrize("cut", [STATS[:-12], STATS.partition("8\n")[0]])
+def test_a_cut_stats_file_is_refused(write, cut):
+    assert "cut short" in str(refusal(write("stats.csv", cut)))

@@ -8,7 +8,7 @@ from replay.arch.architecture import WARP_LANES
 from replay.errors import InputError
 from replay.importers.files import quoted
 
-_FIRST_FIELD = re.compile(r"^\s*-kernel name\s*=", re.MULTILINE)
+_FIRST_FIELD = re.compile(r"^\s*-kernel name\s*=(.*)", re.MULTILINE)
 _FIELD = re.compile(r"-([a-z][a-z_ ]+?)\s*=\s*(.*)")
 _DIMENSIONS = re.compile(r"\(\s*(\d{1,10})\s*,\s*(\d{1,10})\s*,\s*(\d{1,10})\s*\)")
 # The mask, the destination count, an optional destination and the opcode: what tells a record's prefix from its body.
@@ -49,6 +49,11 @@ class Header:
 
 def is_trace(head: str) -> bool:
     return bool(_FIRST_FIELD.search(head)) and "-kernel id" in head
+
+
+def kernel_name(head: str) -> str | None:
+    match = _FIRST_FIELD.search(head)
+    return match[1].strip() if match else None
 
 
 def parse_header(head: str) -> Header:

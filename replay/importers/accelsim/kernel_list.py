@@ -7,8 +7,8 @@ from pathlib import Path
 from replay.errors import InputError
 from replay.importers.files import InputFile, quoted
 
-_TRACE_NAME = re.compile(r"(?P<stem>\S.*)\.traceg?(?:\.(?:xz|gz|zst))?")
-_ENDINGS = [kind + packing for kind in (".traceg", ".trace") for packing in ("", ".xz", ".gz", ".zst")]
+_TRACE_NAME = re.compile(r"(?P<stem>\S.*)\.trace[gz]?(?:\.(?:xz|gz|zst))?")
+_ENDINGS = [kind + packing for kind in (".traceg", ".tracez", ".trace") for packing in ("", ".xz", ".gz", ".zst")]
 _COPY = "Memcpy"
 
 

@@ -1,12 +1,16 @@
-"""Import one trace file, raw or grouped, as one launch."""
+"""Import one trace file, raw, grouped or packed, as one launch."""
 
 import math
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from replay.arch.architecture import WARP_LANES
+from replay.errors import InputError
+from replay.importers.accelsim import packed
 from replay.importers.accelsim.header import Header, parse_header
 from replay.importers.accelsim.records import Chunk, cut_short, read_chunks
 from replay.importers.accelsim.scanner import Form
@@ -15,14 +19,34 @@ from replay.importers.files import InputFile
 from replay.store.writer import PartWriter
 
 _ENDING = np.dtype([("warp", "i8"), ("is_exit", "?"), ("line", "i8")])
+_HEAD_BYTES = 1 << 18
 
 
 def read(file: InputFile, out: PartWriter) -> None:
-    header = parse_header(file.head_text)
+    if not packed.is_packed(file.head):
+        _read_text(parse_header(file.head_text), file.utf8_chunks(), out)
+        return
+    pieces = packed.unpack(file.read_bytes())
+    try:
+        first = next(pieces)
+        _read_text(parse_header(first[:_HEAD_BYTES].decode(errors="replace")), chain([first], pieces), out)
+    except InputError as error:
+        error.line = None  # it would count the lines of a text that the user does not have
+        raise
+
+
+def _read_text(header: Header, pieces: Iterable[bytes], out: PartWriter) -> None:
     kernel_id = _add_kernel(header, out)
     code, endings, unpaired = StaticCode(), [], np.empty(0, np.int64)
-    for chunk in read_chunks(file, header):
+    markers = 0
+    for chunk in read_chunks(pieces, header):
         static = code.look_up(chunk)
+        if static["is_marker"].any():
+            markers += int(static["is_marker"].sum())
+            is_real = ~static["is_marker"]
+            chunk, static = chunk._replace(records=chunk.records[is_real]), static[is_real]
+            if not len(static):
+                continue
         warps = chunk.records["block"] * header.warps_per_block + chunk.records["warp"]
         endings.append(_last_records(warps, static["is_exit"], chunk.records["line"]))
         columns = _columns(chunk, static["pc"])
@@ -32,6 +56,10 @@ def read(file: InputFile, out: PartWriter) -> None:
         out.columns("warp_traces", kernel_id, columns)
     _check_complete(endings, header)
     out.columns("instructions", kernel_id, code.columns())
+    if markers:
+        out.note(f"{markers:,} REPLAY_START and REPLAY_END markers were left out. Their spin loops run as traced.")
+    if code.has_bulk_copies:
+        out.note("The sizes and addresses of bulk copies (TMA) were not kept.")
     if code.has_colliding_offsets:
         out.note(f"Several functions share offsets. The later ones are stored at multiples of {FUNCTION_SPACING:#x}.")
 

@@ -1,6 +1,6 @@
 """Stream the records of a trace as arrays, a chunk of text at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from replay.errors import InputError
 from replay.importers.accelsim.header import Header
 from replay.importers.accelsim.scanner import RECORD, STATE, Fault, scan
-from replay.importers.files import InputFile, quoted
+from replay.importers.files import quoted
 
 _LONGEST_LINE_BYTES = 1 << 24
 _FAULTS = {
@@ -34,7 +34,7 @@ def cut_short(detail: str, line: int | None) -> InputError:
     )
 
 
-def read_chunks(file: InputFile, header: Header) -> Iterator[Chunk]:
+def read_chunks(pieces: Iterable[bytes], header: Header) -> Iterator[Chunk]:
     states = np.zeros(1, STATE)
     state = states[0]
     state["grid"], state["warps_per_block"] = header.grid, header.warps_per_block
@@ -43,7 +43,7 @@ def read_chunks(file: InputFile, header: Header) -> Iterator[Chunk]:
         header.leading_fields,
         header.lines,
     )
-    for text, is_ragged_end in _whole_lines(file, header.lines):
+    for text, is_ragged_end in _whole_lines(pieces, header.lines):
         first_line = int(state["line"]) + 1
         records = np.empty(text.count(b"\n") + 1, RECORD)
         listed = np.empty(len(text) // 2 + 1, np.int64)
@@ -60,10 +60,10 @@ def read_chunks(file: InputFile, header: Header) -> Iterator[Chunk]:
         raise cut_short("its last block has no #END_TB", int(state["line"]))
 
 
-def _whole_lines(file: InputFile, header_lines: int) -> Iterator[tuple[bytes, bool]]:
+def _whole_lines(pieces: Iterable[bytes], header_lines: int) -> Iterator[tuple[bytes, bool]]:
     """Yield pieces of the body that end in a line feed, and whether that had to be added."""
     rest = b""
-    for chunk in file.utf8_chunks():
+    for chunk in pieces:
         if header_lines:
             *skipped, chunk = chunk.split(b"\n", header_lines)
             header_lines -= len(skipped)

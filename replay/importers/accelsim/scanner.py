@@ -66,6 +66,7 @@ class Fault(IntEnum):
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
 _ZERO, _MINUS, _EQUALS, _COMMA, _HASH = (ord(character) for character in "0-=,#")
 _B, _E, _C, _I, _L, _T, _W, _X = (ord(character) for character in "BEciltwx")
+_GMMA, _UTMA, _UBLK = (int.from_bytes(letters) for letters in (b"GMMA", b"UTMA", b"UBLK"))
 _LOWER_CASE = 32
 _FNV_PRIME = 0x100000001B3
 _MAX_SOURCES = 64
@@ -162,10 +163,21 @@ def _record(text: Any, state: Any, record: Any, listed: Any) -> Fault:
         state.promised -= 1
 
     record.form = Form.NO_ADDRESS.value
-    if width > 0:
+    if width > 0 and not _lacks_lane_addresses(text, record.text_start, state.at):
         _addresses(text, state, record, listed)
     record.listed_end = state.listed
     return Fault.ADDRESS if state.bad else Fault.NONE
+
+
+@helper
+def _lacks_lane_addresses(text: Any, start: int, end: int) -> bool:
+    """Newer tracers put a commit flag where a GMMA had its width, and describe a bulk copy (TMA) as a whole."""
+    letters = 0
+    for at in range(start, end):
+        letters = (letters << 8 | text[at]) & _FULL_MASK
+        if letters in (_GMMA, _UTMA, _UBLK):
+            return True
+    return False
 
 
 @helper

@@ -171,7 +171,8 @@ class Table:
             return len(row[last]) >= len(row[self._roles["begin"]])
         if fraction := _FRACTION.search(row[last]):
             model = _FRACTION.search(above[last] if above else row[last - 1])
-            return model is not None and len(fraction[0]) >= len(model[0])
+            has_exponents = any("e" in other[last].lower() for other in self._rows)
+            return model is not None and len(fraction[0]) == len(model[0]) and not has_exponents
         alike = [self._roles[role] for role in ("name", "global", "metric") if role in self._roles]
         lengths = [len(other[last]) for other in self._rows[:-1] if all(other[at] == row[at] for at in alike)]
         return bool(lengths) and len(row[last]) >= max(lengths)

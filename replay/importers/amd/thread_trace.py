@@ -26,6 +26,7 @@ _TOTALS = ("Hit", "Latency", "Stall", "Idle")
 _CODE_OBJECT_SPACING = 1 << 32
 _LARGEST_STALL_COUNT = 15
 _LARGEST_CYCLE = 1 << 59
+_STEP_FIELDS = 5
 _SIMDS = 4
 _LISTED_UNITS = 32
 
@@ -139,7 +140,7 @@ def _read_waves(files: list[InputFile], code: list[_Line], out: PartWriter) -> l
     for file in files:
         with _json_of(file) as content:
             wave = content["wave"]
-            steps = np.array([tuple(step[: len(STEP)]) for step in wave["instructions"] or []], STEP)
+            steps = np.array([tuple(step[:_STEP_FIELDS]) for step in wave["instructions"] or []], STEP)
             engine, simd = int(re.findall(r"\d+", file.path.name)[0]), int(wave["simd"])
             times = np.stack([steps[name] for name in ("attempt", "stall", "duration")])
             if simd not in range(_SIMDS) or (steps["line"] >= len(code)).any() or (times >= _LARGEST_CYCLE).any():

@@ -1,0 +1,97 @@
+"""Read the tracer's `stats.csv` or `stats_ctx_*`: a row for each launch, with the instructions that it counted."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from replay.arch.architecture import WARP_LANES
+from replay.errors import InputError
+from replay.importers import delimited, numbers
+from replay.importers.accelsim.kernel_list import launch_key
+from replay.importers.delimited import Header, plain_name
+from replay.importers.files import InputFile, quoted
+from replay.importers.numbers import Printed
+from replay.store.writer import PartWriter
+
+_FILE_NAME = re.compile(r"stats(?:\.csv|_ctx_\w+)(?:\.(?:gz|xz|zst))?")
+_SIGN = re.compile(r"total.?reported.?insts", re.IGNORECASE)
+_SHAPE = {f"{size}dim{axis}": f"{size}_{axis}" for size in ("grid", "block") for axis in "xyz"}
+_COUNTERS = {"totalinsts": "accelsim_total_instructions", "totalreportedinsts": "accelsim_reported_instructions"}
+_NEEDED = frozenset({"kernelid", "kernelmangledname", *_SHAPE, *_COUNTERS})
+_LARGEST = 1 << 53
+
+
+class Row(NamedTuple):
+    line: int
+    trace: str  # the name of its trace file, without the endings
+    name: str
+    shape: dict[str, int]
+    counters: dict[str, int]
+
+
+def recognizes(file: InputFile) -> bool:
+    return _header(file.head_text) is not None
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("stats*") if _FILE_NAME.fullmatch(path.name) and path.is_file())
+
+
+def rows_of(file: InputFile) -> list[Row]:
+    text = file.read_text()
+    header = _header(text)
+    assert header is not None
+    found = []
+    for line, cells in delimited.rows_below(text, header):
+        if len(cells) != len(header.names):
+            raise delimited.wrong_width(cells, header, line)
+        found.append((line, dict(zip(map(plain_name, header.names), cells, strict=True))))
+    printed = (Printed(cells[column], line, True) for line, cells in found for column in (*_SHAPE, *_COUNTERS))
+    mark = numbers.decide_decimal_mark(printed)
+    rows = [
+        Row(
+            line,
+            launch_key(Path("/", cells["kernelid"])).name,
+            cells["kernelmangledname"],
+            {name: _whole(cells[column], line, mark, name, 0) for column, name in _SHAPE.items()},
+            # The tracer prints them as signed 32-bit numbers.
+            {name: _whole(cells[column], line, mark, name, -_LARGEST) for column, name in _COUNTERS.items()},
+        )
+        for line, cells in found
+    ]
+    if rows and rows[-1].line > text.count("\n") and len(set(rows[-1].counters.values())) > 1:
+        raise InputError(
+            "The last line has no line end, so its last count may be cut short. "
+            "Copy the file again or, if it is whole, add the line end.",
+            line=rows[-1].line,
+        )
+    return rows
+
+
+def read(file: InputFile, out: PartWriter) -> None:
+    for row in rows_of(file):
+        kernel_id = out.kernel(
+            name=row.name,
+            mangled_name=row.name,
+            format="accelsim-stats",
+            vendor="nvidia",
+            wave_size=WARP_LANES,
+            **row.shape,
+        )
+        write_counters(row, kernel_id, out, row.line)
+
+
+def write_counters(row: Row, kernel_id: int, out: PartWriter, line: int | None = None) -> None:
+    for metric, value in row.counters.items():
+        out.row("counters", kernel_id=kernel_id, metric=metric, value=value, rounding=0, line=line)
+
+
+def _header(text: str) -> Header | None:
+    return delimited.find_header(text, _NEEDED.issubset) if _SIGN.search(text) else None
+
+
+def _whole(text: str, line: int, mark: str, what: str, least: int) -> int:
+    value, rounding = numbers.read_number(Printed(text, line, True), mark, what)
+    if rounding or not least <= value < _LARGEST:
+        raise InputError(f"{quoted(what)} needs an exact whole number, not {quoted(text)}. Correct it.", line=line)
+    return int(value)

@@ -135,6 +135,7 @@ def test_a_workload_is_read_from_its_merged_file_alone(write, tmp_path):
         (V1[:-3], 2, "cut short"),
         (V1.replace(",32,12", ",lots,12"), 2, "not a number"),
         (V1.replace("1000", "1.05E+06"), 2, "exact whole number"),
+        (LONG.replace("Counter_Value", "Other") + long_row(1, "SQ_A", 1), 1, "Give both"),
         (LONG, 1, "No dispatch"),
         (LONG + long_row(1, "SQ_A", 1) + long_row(1, "SQ_B", 1) + long_row(2, "SQ_A", 1), 4, "cut short"),
         (SYSINFO, None, "holds no dispatch"),

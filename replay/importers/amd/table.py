@@ -40,6 +40,8 @@ class Table:
             self._rows.append(cells)
         if any(role not in self._roles for role in self._columns.sizes("global") + self._columns.sizes("group")):
             raise InputError("The header lacks an axis of a size. Give all the profiler's columns.", line=header.line)
+        if ("metric" in self._roles) != ("value" in self._roles):
+            raise InputError("Counter_Name and Counter_Value belong together. Give both columns.", line=header.line)
         if not self._rows:
             raise InputError(
                 "No dispatch follows the header. Check the kernel filter, and profile again.", line=header.line

@@ -42,3 +42,16 @@ def test_a_profile_answers_queries_and_timelines():
 def test_wrong_usage_raises(call):
     with pytest.raises(replay.UsageError):
         call()
+
+
+@pytest.mark.parametrize(
+    ("broken", "exit_code"),
+    [("replay.pipeline.replaying.replay_launch", 1), ("replay.importers.tables.reader.load", 2)],
+)
+def test_a_fault_of_our_own_on_one_input_costs_no_other(monkeypatch, broken, exit_code):
+    monkeypatch.setattr(broken, lambda *_: 1 / 0)
+
+    analysis = replay.analyze(SAMPLES / "traces" / "hmma", DRIFT)
+
+    assert (len(analysis.findings), analysis.exit_code()) == (2, exit_code)
+    assert "ZeroDivisionError" in str(analysis)

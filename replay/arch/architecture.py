@@ -66,7 +66,6 @@ class Architecture:
     texture_latency: int
     l2_latency: int
     dram_extra_ns: float  # on top of an L2 hit
-    latency_spread: float  # the part of a miss's latency that varies from one to the next
     l1_hits_per_pending_miss: float  # look-ups that find a missed sector still on its way
     l2_hits_per_pending_miss: float
     fence_latency: int

@@ -14,13 +14,12 @@ from replay.importers.nvidia_text import reader as nvidia_text
 from replay.store.writer import PartWriter
 
 # A file with one of these endings is a profile, so failing to recognise it is a problem even in a folder.
-_PROFILE_SUFFIXES = frozenset({".ncu-rep", ".nsight-cuprof-report", ".trace", ".traceg", ".sass"})
+_PROFILE_SUFFIXES = frozenset({".ncu-rep", ".nsight-cuprof-report", ".trace", ".traceg", ".tracez", ".sass"})
 # In a folder, notes and scripts that quote a metric or an instruction are not inputs.
 _LEAST_FITTING_SHARE = 0.25
 
 
 class Format(NamedTuple):
-    description: str  # empty for another way to tell a kind that is already listed
     recognizes: Callable[[InputFile], bool]
     read: Callable[[InputFile, PartWriter], None]
 
@@ -28,10 +27,10 @@ class Format(NamedTuple):
 def strict_formats(*, with_code: bool) -> list[Format]:
     """Those with a signature or header that no other file has."""
     return [
-        Format("an Nsight Compute report", ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)),
-        Format("an Accel-Sim trace", lambda file: is_trace(file.head_text), _read_trace),
-        Format("a CodeXL or sprofile CSV", codexl.recognizes, codexl.read),
-        Format("the CSV or console output of ncu or nvprof", nvidia_text.recognizes, nvidia_text.read),
+        Format(ncu_report.recognizes, partial(ncu_report.read, with_code=with_code)),
+        Format(lambda file: is_trace(file.head_text), _read_trace),
+        Format(codexl.recognizes, codexl.read),
+        Format(nvidia_text.recognizes, nvidia_text.read),
     ]
 
 
@@ -47,10 +46,10 @@ def loose_formats(*, in_folder: bool) -> list[Format]:
         return recognizes
 
     return [
-        Format("", nvidia_text.recognizes_after_long_log, nvidia_text.read),
-        Format("metric lines (`name [unit] value`)", recognizer(metric_lines.fitting_lines), metric_lines.read),
-        Format("a SASS listing", recognizer(sass_listing.fitting_lines), sass_listing.read),
-        Format("", partial(nvidia_text.recognizes_log, in_folder=in_folder), nvidia_text.read),
+        Format(nvidia_text.recognizes_after_long_log, nvidia_text.read),
+        Format(recognizer(metric_lines.fitting_lines), metric_lines.read),
+        Format(recognizer(sass_listing.fitting_lines), sass_listing.read),
+        Format(partial(nvidia_text.recognizes_log, in_folder=in_folder), nvidia_text.read),
     ]
 
 
@@ -61,13 +60,9 @@ def claims_to_be_a_profile(file: InputFile) -> bool:
 def unknown_kind(file: InputFile) -> InputError:
     if not file.head.strip():
         return InputError("The file is empty. Check that the profiler ran, and where it wrote its output.")
-    kinds = ", ".join(
-        known.description
-        for known in (*strict_formats(with_code=False), *loose_formats(in_folder=False))
-        if known.description
-    )
     return InputError(
-        f"This is no known kind of input, or its start is damaged. Give {kinds}, or your own tables (docs/inputs.md)."
+        "This is no known kind of input, or its start is damaged. Give the output of Nsight Compute, nvprof, rocprof, "
+        "CodeXL or Accel-Sim, metric lines (`name [unit] value`), a SASS listing, or your own tables (docs/inputs.md)."
     )
 
 

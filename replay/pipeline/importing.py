@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from replay.errors import InputError, StoreError
+from replay.errors import InputError, ReplayError, StoreError
 from replay.findings import Problem
 from replay.importers.discovery import Discovery, Source, problem_of
 from replay.pipeline.progress import Progress, tracked
@@ -43,6 +43,13 @@ def import_paths(
                 _import_source(found, store, imported, keep=keep)
             except InputError as error:
                 imported.problems.append(problem_of(found.name, error))
+            except ReplayError:
+                raise
+            except Exception as error:  # its text is not shown, since it could quote a host name
+                message = (
+                    f"The importer failed on it ({type(error).__name__}). If the file is whole, please report this."
+                )
+                imported.problems.append(Problem(found.name, None, message))
             continue
         try:
             parts = _whole_parts(found)

@@ -11,7 +11,7 @@ from replay.engine.bases import replay_launch
 from replay.engine.launch import Launch, launches_of
 from replay.engine.results import state_columns, write_results
 from replay.engine.version import model_digest
-from replay.errors import NotReplayableError, StoreError
+from replay.errors import NotReplayableError, ReplayError, StoreError
 from replay.pipeline.progress import Progress
 from replay.store.folder import Store, results_of
 from replay.store.part import Part
@@ -73,7 +73,12 @@ class Replayer:
         self.progress(stage, len(self.selected), len(self.selected))
 
     def _replay(self, launch: Launch) -> "Timeline":
-        return replay_launch(launch, self.settings, self.executor)
+        try:
+            return replay_launch(launch, self.settings, self.executor)
+        except ReplayError:
+            raise
+        except Exception as error:  # a launch that the engine cannot digest must not cost the user all checks
+            raise NotReplayableError(f"the engine failed on it ({error!r:.200}). Please report this.") from error
 
     def _wanted_parts(self) -> Iterator[tuple[int, Part]]:
         return (

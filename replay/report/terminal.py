@@ -20,6 +20,7 @@ _EXPLAINED_IN_FULL = 3
 _KERNELS_SHOWN = 10
 _NAMES_SHOWN = 5
 _STALLS_SHOWN = 3
+_TRUSTED_ERROR = 0.25
 
 
 class _Page:
@@ -110,6 +111,7 @@ class _Page:
         if kernel.measured_cycles:
             error = replay.cycles / kernel.measured_cycles - 1
             cycles += f"; {kernel.measured_cycles:,.0f} measured, so the model is off by {error:+.0%}"
+            cycles += ": do not rely on this timeline" if abs(error) > _TRUSTED_ERROR else ""
         stalls = ", ".join(f"{reason} {share:.0%}" for reason, share in list(replay.stalls.items())[:_STALLS_SHOWN])
         work = f"{replay.warp_instructions:,} warp instructions"
         if replay.basis == "reconstructed" and replay.replayed_warp_instructions < replay.warp_instructions:

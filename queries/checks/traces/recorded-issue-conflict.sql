@@ -1,16 +1,16 @@
 -- summary: In a recorded trace, a scheduler or a warp issues more often in one cycle than it can.
 --
 -- ## Why it must hold
--- From Volta on, a scheduler issues one instruction a cycle; before, two of one warp. An AMD SIMD can issue from
--- several waves at once, so there only each wave is held to one.
+-- From Volta on, a scheduler issues one instruction a cycle; before, two of one warp. AMD's SIMDs can issue several
+-- at once, and are left out.
 --
 -- ## What to do
 -- Check the `cycle`, `sm` and `smsp` columns. A clock that is coarser than the SM's gives such ties.
 WITH
 recorded AS (
     SELECT warp_traces.*, CASE WHEN capability < 70 THEN 2 ELSE 1 END AS slots,
-           sm IS NOT NULL AND smsp IS NOT NULL AND vendor IS DISTINCT FROM 'amd' AS by_scheduler
-    FROM warp_traces JOIN readings USING (kernel_id) WHERE cycle IS NOT NULL
+           sm IS NOT NULL AND smsp IS NOT NULL AS by_scheduler
+    FROM warp_traces JOIN readings USING (kernel_id) WHERE cycle IS NOT NULL AND vendor IS DISTINCT FROM 'amd'
 ),
 crowded AS (
     SELECT

@@ -6,7 +6,7 @@
 --
 -- ## Why it must hold
 -- Both count the warp instructions of one launch. Kernels match by name, and by launch shape where both give one. Where
--- several launches match, the closest is taken. Opcodes are compared where the profile has them, as shares of all
+-- several launches match, the closest of each file is taken. Opcodes are compared where the profile has them, as shares of all
 -- instructions.
 --
 -- ## When it fires on a healthy GPU
@@ -30,26 +30,26 @@ closest AS (
     JOIN (SELECT kernel_id AS trace_id, sum(executed) AS traced, sum(lanes) AS traced_lanes FROM by_opcode GROUP BY ALL) USING (trace_id)
     JOIN readings ON kernel_id = profile_id
     WHERE counted IS NOT NULL
-    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY abs(warp_instructions.v - traced), profile_id) = 1
+    QUALIFY row_number() OVER (PARTITION BY trace_id, readings.source ORDER BY abs(warp_instructions.v - traced), profile_id) = 1
 ),
 opcodes AS (
-    SELECT trace_id, opcode, sum(executed) AS in_trace, sum(value) AS in_profile
+    SELECT trace_id, profile_id, opcode, sum(executed) AS in_trace, sum(value) AS in_profile
     FROM (
-        SELECT trace_id, opcode, executed, 0 AS value FROM closest JOIN by_opcode ON kernel_id = trace_id
+        SELECT trace_id, profile_id, opcode, executed, 0 AS value FROM closest JOIN by_opcode ON kernel_id = trace_id
         UNION ALL
-        SELECT trace_id, label, 0, value FROM closest JOIN unit_values ON kernel_id = profile_id
+        SELECT trace_id, profile_id, label, 0, value FROM closest JOIN unit_values ON kernel_id = profile_id
         WHERE metric = 'sass__inst_executed_per_opcode' AND label IS NOT NULL
     )
-    GROUP BY trace_id, opcode
-    QUALIFY sum(in_profile) OVER (PARTITION BY trace_id) > 0
+    GROUP BY trace_id, profile_id, opcode
+    QUALIFY sum(in_profile) OVER (PARTITION BY trace_id, profile_id) > 0
 ),
 compared AS (
-    SELECT trace_id, 'warp instructions' AS what, traced AS ours, counted AS theirs, gap(counted, exactly(traced)) AS deviation FROM closest
+    SELECT trace_id, profile_id, 'warp instructions' AS what, traced AS ours, counted AS theirs, gap(counted, exactly(traced)) AS deviation FROM closest
     UNION ALL
-    SELECT trace_id, 'predicated-on thread instructions', traced_lanes, counted_lanes, gap(counted_lanes, exactly(traced_lanes)) FROM closest
+    SELECT trace_id, profile_id, 'predicated-on thread instructions', traced_lanes, counted_lanes, gap(counted_lanes, exactly(traced_lanes)) FROM closest
     UNION ALL
-    SELECT trace_id, opcode || ' instructions', in_trace, exactly(in_profile), abs(in_trace - in_profile) / greatest(traced, counted.v)
-    FROM opcodes JOIN closest USING (trace_id)
+    SELECT trace_id, profile_id, opcode || ' instructions', in_trace, exactly(in_profile), abs(in_trace - in_profile) / greatest(traced, counted.v)
+    FROM opcodes JOIN closest USING (trace_id, profile_id)
 )
 SELECT
     trace_id AS kernel_id,
@@ -63,4 +63,4 @@ SELECT
         END,
         'A replay of this trace does not describe that profile. Trace and profile the same binary with the same input.'
     ) AS message
-FROM (SELECT *, greatest(ours / theirs.v, theirs.v / ours) AS factor FROM compared) JOIN closest USING (trace_id)
+FROM (SELECT *, greatest(ours / theirs.v, theirs.v / ours) AS factor FROM compared) JOIN closest USING (trace_id, profile_id)

@@ -58,10 +58,9 @@ class Traffic:
         waits_for_l2 = 1 - (1 - l2_chance) ** (1 + arch.l1_hits_per_pending_miss)
         waits_for_dram = waits_for_l2 * (1 - (1 - dram_chance) ** (1 + arch.l2_hits_per_pending_miss))
         level = np.where((luck < waits_for_dram) & ~self.is_store[instructions], Level.DRAM, luck < waits_for_l2)
-        spread = 1 + arch.latency_spread * (rng.exponential(size=len(positions)) - 1)
         accesses = self.hits[instructions]
         accesses["l1_cycles"] *= is_on
-        accesses["latency"] = (accesses["latency"] + extra_latencies(self.program)[level] * spread) * is_on
+        accesses["latency"] = (accesses["latency"] + extra_latencies(self.program)[level]) * is_on
         count = np.bincount(instructions, minlength=len(self.hits))
         for name, drawn, mean in (("l2_bytes", to_l2, self.l2_bytes), ("dram_bytes", to_dram, self.dram_bytes)):
             each = mean * count / np.bincount(instructions, drawn, len(mean)).clip(min=1)

@@ -25,6 +25,23 @@ _CHANGES_SETTINGS = re.compile(
     re.IGNORECASE,
 )
 _BATCHES = 12
+# A user's check may return any further columns, but must have an id and an outcome. It sees no replayed counters.
+_OWN_ROWS = r"""(
+    SELECT
+        kernel_id, holds, deviation, tolerance, message, cause, weight, observed_name, bound_name, is_equality,
+        TRY_CAST(observed::VARCHAR AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) AS observed,
+        TRY_CAST(bound::VARCHAR AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) AS bound,
+        CASE
+            WHEN verdict IN ({verdicts}) THEN verdict
+            WHEN verdict <> 'skipped' THEN error('there is no verdict ' || verdict)
+        END AS verdict
+    FROM (
+        SELECT *, own.kernel_id AS given_id, COLUMNS('^(verdict|holds|deviation|is_equality)$') AS 'given_\0'
+        FROM {rows} AS own
+        UNION ALL BY NAME SELECT {absent} WHERE false
+    )
+    WHERE kernel_id >= 0
+)"""
 _VERDICTS = ", ".join(literal(verdict) for verdict in Verdict if verdict is not Verdict.SKIPPED)
 
 
@@ -61,18 +78,7 @@ def _united(check: catalog.Check) -> str:
     """`query` takes nothing but one SELECT, so a check cannot write."""
     rows = f"query({literal(check.text)})"
     if not check.is_shipped:
-        # A user's check may return any further columns, and sees only the inputs' own figures.
-        rows = f"""(
-            SELECT kernel_id, holds, deviation, tolerance, message, cause, weight, observed_name, bound_name, is_equality,
-                CASE WHEN is_equality IS NOT NULL THEN TRY_CAST(observed AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) END AS observed,
-                CASE WHEN is_equality IS NOT NULL THEN TRY_CAST(bound AS STRUCT(v DOUBLE, lo DOUBLE, hi DOUBLE)) END AS bound,
-                CASE WHEN verdict IN ({_VERDICTS}) THEN verdict
-                     WHEN verdict <> 'skipped' THEN error('there is no verdict ' || verdict) END AS verdict
-            FROM (
-                SELECT *, own.kernel_id AS id, COLUMNS('^(verdict|holds|deviation|is_equality)$') AS 'given_\\0' FROM {rows} AS own
-                UNION ALL BY NAME SELECT {", ".join(f"NULL AS {name}" for name in _OUTPUT.names)} WHERE false
-            ) WHERE kernel_id >= 0
-        )"""
+        rows = _OWN_ROWS.format(rows=rows, verdicts=_VERDICTS, absent=", ".join(f"NULL AS {n}" for n in _OUTPUT.names))
     return f"UNION ALL BY NAME SELECT {literal(check.name)} AS check_id, * FROM {rows}"
 
 

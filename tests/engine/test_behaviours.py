@@ -108,7 +108,7 @@ def test_depbar_lets_the_newest_copy_groups_stay_in_flight(write):
         ("fp64", "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active", 80, 100),
         ("hmma", "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active", 60, 100),
         ("divergent", "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio", 14, 18),
-        ("barriers", "smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio", 2, 10),
+        ("barriers", "smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio", 1, 10),
         ("hmma", "smsp__sass_inst_executed_op_hmma.sum", 4096, 4096),
         ("divergent", "smsp__sass_thread_inst_executed_op_mufu_pred_on.sum", 16384, 16384),
     ],

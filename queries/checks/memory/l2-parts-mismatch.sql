@@ -43,7 +43,7 @@ SELECT kernel_id, unnest(known([
     at_most(
         'lts__t_sectors.sum', "lts__t_sectors.sum",
         'lts__t_sectors_lookup_hit.sum + lts__t_sectors_lookup_miss.sum',
-        loose(plus("lts__t_sectors_lookup_hit.sum", "lts__t_sectors_lookup_miss.sum"), stray_sectors()), tolerance := 0.2
+        loose(plus("lts__t_sectors_lookup_hit.sum", "lts__t_sectors_lookup_miss.sum"), stray_sectors() / 2), tolerance := 0.2
     ),
     at_most(
         'lts__t_sectors_lookup_hit.sum + lts__t_sectors_lookup_miss.sum', plus("lts__t_sectors_lookup_hit.sum", "lts__t_sectors_lookup_miss.sum"),

@@ -1,0 +1,25 @@
+-- summary: The names that Nsight Compute used for Pascal chips, beside those that checks know.
+FROM (VALUES
+    ('gpu__time_duration', 'gpu__time_duration.sum'),
+    ('gpc__elapsed_cycles_max', 'gpc__cycles_elapsed.max'),
+    ('gpc__frequency', 'gpc__cycles_elapsed.avg.per_second'),
+    ('sm__elapsed_cycles_avg', 'sm__cycles_elapsed.avg'),
+    ('sm__active_cycles_avg', 'sm__cycles_active.avg'),
+    ('sm__active_warps_avg_per_active_cycle', 'sm__warps_active.avg.per_cycle_active'),
+    ('sm__active_warps_avg_per_active_cycle_pct', 'sm__warps_active.avg.pct_of_peak_sustained_active'),
+    ('sm__inst_executed_avg_per_active_cycle', 'sm__inst_executed.avg.per_cycle_active'),
+    ('sm__inst_executed_avg_per_elapsed_cycle', 'sm__inst_executed.avg.per_cycle_elapsed'),
+    ('sm__inst_issued_avg_per_active_cycle', 'sm__inst_issued.avg.per_cycle_active'),
+    ('smsp__inst_executed_sum', 'smsp__inst_executed.sum'),
+    ('smsp__inst_executed_avg', 'smsp__inst_executed.avg'),
+    ('smsp__inst_issued_sum', 'smsp__inst_issued.sum'),
+    ('smsp__inst_issued_avg', 'smsp__inst_issued.avg'),
+    ('smsp__active_warps_avg_per_active_cycle', 'smsp__warps_active.avg.per_cycle_active'),
+    ('smsp__eligible_warps_avg_per_active_cycle', 'smsp__warps_eligible.avg.per_cycle_active'),
+    ('smsp__issue_active_avg_per_active_cycle', 'smsp__issue_active.avg.per_cycle_active'),
+    ('smsp__issue_active_per_active_cycle_pct', 'smsp__issue_active.avg.pct_of_peak_sustained_active'),
+    ('smsp__thread_inst_executed_per_inst_executed', 'smsp__thread_inst_executed_per_inst_executed.ratio'),
+    ('smsp__thread_inst_executed_not_pred_off_per_inst_executed', 'smsp__thread_inst_executed_pred_on_per_inst_executed.ratio'),
+    ('lts__request_total_sectors_hitrate_pct', 'lts__t_sector_hit_rate.pct'),
+    ('tex__hitrate_pct', 'l1tex__t_sector_hit_rate.pct')
+) AS _(metric, modern)

@@ -10,9 +10,11 @@
 -- message: What the check found, unless it passed or was skipped.
 WITH
 worst AS (
-    SELECT kernel_id, check_id, verdict, CASE WHEN verdict <> 'passed' THEN message END AS message
-    FROM check_rows
+    SELECT kernel_id, check_id, verdict, message
+    FROM check_rows WHERE verdict <> 'passed'
     QUALIFY row_number() OVER (PARTITION BY kernel_id, check_id ORDER BY verdict_rank(verdict), weight DESC, message) = 1
+    UNION ALL
+    SELECT kernel_id, check_id, 'passed', NULL FROM check_rows GROUP BY kernel_id, check_id HAVING bool_and(verdict = 'passed')
 )
 SELECT
     subject.kernel_id,

@@ -8,7 +8,8 @@
 -- unit: The base unit, where the input names one.
 -- rounding: Half the last printed digit; 0 for an exact value.
 SELECT kernel_id, metric, value, unit, coalesce(rounding, 0) AS rounding
-FROM store.counters
-QUALIFY row_number() OVER (
-    PARTITION BY kernel_id, metric ORDER BY isfinite(value) DESC, coalesce(rounding, 0), line, value
-) = 1
+FROM store.counters ANTI JOIN repeated_readings USING (kernel_id, metric)
+UNION ALL
+SELECT kernel_id, metric, value, unit, rounding
+FROM repeated_readings
+QUALIFY row_number() OVER (PARTITION BY kernel_id, metric ORDER BY isfinite(value) DESC, rounding, line, value) = 1

@@ -3,11 +3,11 @@
 WITH counts AS (
     SELECT kernel_id, metric, reading AS threads, regexp_matches(metric, '_sass_|^thread_inst') AS is_patched
     FROM finite_counters
-    WHERE regexp_full_match(
+    WHERE metric IN (FROM metric_names WHERE regexp_full_match(
         metric,
         '(sm|smsp)__(sass_)?thread_inst_executed\w*\.sum|(not_predicated_off_)?thread_inst_executed(_true)?'
         || '|inst_(fp_(16|32|64)|integer|control|compute_ld_st|bit_convert|misc|inter_thread_communication)'
-    )
+    ))
 )
 SELECT
     kernel_id,

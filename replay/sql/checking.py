@@ -47,7 +47,7 @@ _VERDICTS = ", ".join(literal(verdict) for verdict in Verdict if verdict is not 
 
 def add_check_output(database: Database, rules: Rules) -> list[Problem]:
     """`check_output`: the rows that the checks returned. A check that fails is returned as a problem."""
-    present = {row["metric"] for row in database.rows("SELECT DISTINCT metric FROM finite_counters")}
+    present = {row["metric"] for row in database.rows("FROM metric_names")}
     checks = [check for check in rules.checks.values() if check.could_examine(present)]
     for check in checks:
         database.make_named(check.code)

@@ -14,14 +14,14 @@
 -- Put each launch into a file of its own.
 SELECT
     kernel_id,
-    (max(value - coalesce(rounding, 0)) - min(value + coalesce(rounding, 0))) / greatest(max(abs(value)), 1e-300) AS deviation,
+    (max(value - rounding) - min(value + rounding)) / greatest(max(abs(value)), 1e-300) AS deviation,
     CASE WHEN regexp_matches(metric, 'time_duration|cycles|throughput|per_second') THEN 0.05 END AS tolerance,
     concat(
         format('{} is given as {}', metric, num(min(value))), ' on line ' || arg_min(line, value),
         format(' and as {}', num(max(value))), ' on line ' || arg_max(line, value),
         '. They are probably of different launches, and only the most precise was checked. Put each launch into a file of its own.'
     ) AS message
-FROM store.counters
+FROM repeated_readings
 WHERE isfinite(value)
 GROUP BY kernel_id, metric
 HAVING count(*) > 1

@@ -21,7 +21,7 @@ SELECT
     ) AS message
 FROM counters
 -- Attributes use -1 for none, and AMD's durations have a check of their own.
-WHERE isfinite(value) AND NOT regexp_matches(metric, '^(device__|numa__|nvlink__|DurationNs$)')
+WHERE isfinite(value) AND CASE WHEN value < 0 THEN NOT regexp_matches(metric, '^(device__|numa__|nvlink__|DurationNs$)') ELSE true END
   -- A utilisation that is derived by subtraction can dip a fraction of a point below zero.
   AND NOT (contains(metric, '.pct_of_peak') AND value BETWEEN -1 AND 0)
 GROUP BY kernel_id

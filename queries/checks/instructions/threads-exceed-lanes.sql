@@ -29,4 +29,4 @@ SELECT
     excess(reading, exactly(lanes)),
     format('{} is {} lanes per instruction, and a warp has {}. Collect it again.', metric, num(reading.v), lanes)
 FROM finite_counters JOIN readings USING (kernel_id)
-WHERE regexp_full_match(metric, 'smsp__thread_inst_executed(_pred_on)?_per_inst_executed\.ratio')
+WHERE metric IN (FROM metric_names WHERE regexp_full_match(metric, 'smsp__thread_inst_executed(_pred_on)?_per_inst_executed\.ratio'))

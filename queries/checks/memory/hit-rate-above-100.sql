@@ -20,4 +20,4 @@ SELECT
     kernel_id, metric AS observed_name, reading AS observed, 'its ceiling' AS bound_name, exactly(100) AS bound, false AS is_equality,
     CASE WHEN contains(metric, '_op_') THEN 0.05 END AS tolerance
 FROM finite_counters
-WHERE regexp_full_match(metric, '(lts|l1tex)__\w+_hit_rate\.pct|[a-z0-9]+(_[a-z0-9]+)*_hit_rate|(L1|L2)?CacheHit')
+WHERE metric IN (FROM metric_names WHERE regexp_full_match(metric, '(lts|l1tex)__\w+_hit_rate\.pct|[a-z0-9]+(_[a-z0-9]+)*_hit_rate|(L1|L2)?CacheHit'))

@@ -20,7 +20,7 @@ WITH added AS (
         -- Volta has an eleventh, stall_sleeping.
         CASE WHEN is_nvprof THEN count(*) FILTER (metric <> 'stall_sleeping') >= 10 ELSE is_every_reason(reasons) END AS is_complete
     FROM finite_counters
-    WHERE regexp_full_match(metric, 'stall_[a-z_]+|smsp__warp_issue_stalled_\w+_per_warp_active\.pct')
+    WHERE metric IN (FROM metric_names WHERE regexp_full_match(metric, 'stall_[a-z_]+|smsp__warp_issue_stalled_\w+_per_warp_active\.pct'))
       AND NOT regexp_matches(metric, '_pipe_(l1tex|mio)_per_')
     GROUP BY kernel_id, is_nvprof
 )

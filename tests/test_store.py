@@ -2,7 +2,7 @@ import json
 
 import duckdb
 import pytest
-from support import SAMPLES, refusal, rows
+from support import ROOT, SAMPLES, refusal, rows
 
 import replay
 from replay.pipeline import replaying
@@ -98,3 +98,33 @@ def test_a_damaged_store_never_passes(store, damage):
     damage(next(store.rglob("counters.parquet")))
 
     assert "counters.parquet is damaged" in refusal(store).message
+
+
+def test_a_store_inside_its_input_folder_is_not_an_input(cli, write):
+    folder = write("run/drift.csv", DRIFT.read_text()).parent
+
+    assert [cli("import", folder, "--store", folder / "store").code for _ in range(2)] == [0, 0]
+    assert rows("SELECT count(*) FROM kernels", folder / "store") == [(12,)]
+
+
+def test_a_store_of_format_1_opens_whole():
+    """Every later version must pass this with the fixture unchanged."""
+    fixture = ROOT / "tests" / "fixtures" / "store-format-1"
+    tables = ("kernels", "counters", "unit_values", "pc_values", "text_values", "instructions", "warp_traces")
+    counts = " UNION ALL ".join(f"SELECT '{table}', count(*) FROM {table}" for table in (*tables, "import_notes"))
+
+    assert dict(rows(counts, fixture)) == {
+        "kernels": 15,
+        "counters": 104,
+        "unit_values": 2,
+        "pc_values": 58,
+        "text_values": 1,
+        "instructions": 80,
+        "warp_traces": 3648,
+        "import_notes": 1,
+    }
+    assert rows("SELECT basis, warp_instructions FROM replay_kernels ORDER BY kernel_id", fixture) == [
+        ("traced", 3648),
+        ("reconstructed", 7872),
+    ]
+    assert "wavefront-count-drift" in set(replay.analyze(fixture).findings["check"])

@@ -51,6 +51,8 @@ def import_paths(
                 )
                 imported.problems.append(Problem(found.name, None, message))
             continue
+        if found.resolve() == store.root.resolve() and found not in map(Path, paths):
+            continue  # the store that is being written lies inside an input folder
         try:
             parts = _whole_parts(found)
         except StoreError as error:

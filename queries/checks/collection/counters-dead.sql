@@ -21,7 +21,12 @@ WITH witnesses AS (
 )
 SELECT
     kernel_id,
-    CASE WHEN bool_or(value = 0) THEN 'error' ELSE 'passed' END AS verdict,
+    CASE
+        WHEN bool_and(value <> 0) THEN 'passed'
+        -- A chip can lack a shader counter that the profiler lists. It cannot lack a clock.
+        WHEN bool_and(value <> 0 OR regexp_matches(metric, '^SQ_(BUSY|WAVE|INSTS)|GUI')) THEN 'warning'
+        ELSE 'error'
+    END AS verdict,
     format(
         '{} read(s) 0, which no kernel that ran can give. The counters were not collected, so no zero in this file can be trusted, nor '
         || 'any figure built on one. Update the profiler and driver, and profile again.',

@@ -47,7 +47,7 @@ SELECT kernel_id, unnest(known([
     equal(
         'launch__occupancy_limit_shared_mem', "launch__occupancy_limit_shared_mem",
         'launch__shared_mem_config_size / launch__shared_mem_per_block_allocated',
-        CASE WHEN floor(whole_sm.v) = "launch__occupancy_limit_shared_mem".v THEN exactly(floor(whole_sm.v))
+        CASE WHEN "launch__occupancy_limit_shared_mem".v BETWEEN floor(whole_sm.lo) AND whole_sm.hi THEN rounded_down(whole_sm)
              -- Without the device's figure, a higher limit may be the older form.
              WHEN whole_sm IS NOT NULL OR "launch__occupancy_limit_shared_mem".v <= configured.hi THEN rounded_down(configured) END
     ),

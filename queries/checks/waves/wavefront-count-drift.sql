@@ -14,8 +14,8 @@
 -- could have picked are tried.
 --
 -- ## When it fires on a healthy GPU
--- The counter sees every wavefront on the GPU, so a desktop or another process adds its own. An excess of up to 5% is
--- a warning; a larger one, a deficit or a zero is an error.
+-- The counter sees every wavefront on the GPU, so a desktop or another process adds its own. An excess of up to 5%, or
+-- of the up to six wavefronts by which MI325 jitters, is a warning; a larger one, a multiple, a deficit or a zero is an error.
 --
 -- ## What to do
 -- Profile on a GPU that drives no display and runs nothing else. Until then, use only the launches whose count is right.
@@ -34,7 +34,11 @@ WITH launches AS (
 )
 SELECT
     kernel_id,
-    CASE WHEN NOT is_off THEN 'passed' WHEN extra > 0 AND extra <= 0.05 * expected THEN 'warning' ELSE 'error' END AS verdict,
+    CASE
+        WHEN NOT is_off THEN 'passed'
+        WHEN extra > 0 AND extra <= greatest(6, 0.05 * expected) AND waves.v % expected <> 0 THEN 'warning'
+        ELSE 'error'
+    END AS verdict,
     CASE WHEN extra > 0 AND waves.v % expected <> 0 THEN 'excess' ELSE 'miscount' END AS cause,
     with_same_extra + (fitting_sizes IS NULL)::INTEGER AS weight,
     concat(

@@ -15,5 +15,5 @@ SELECT
     coalesce(smsp_active_cycles, sm_active_cycles) AS sampled_cycles,
     scaled(sampled_cycles, sms / sample_interval) AS expected,
     -- Reports that fill their buffer all stop at 7 samples for each 64 bytes of it. The default size is 32 MiB.
-    coalesce("smsp__pcsamp_buffer_size_bytes".v, 2 ** 25) * 7 / 64 AS capacity
+    coalesce(nullif("smsp__pcsamp_buffer_size_bytes".v, 0), 2 ** 25) * 7 / 64 AS capacity
 FROM readings LEFT JOIN by_reason USING (kernel_id)

@@ -1,6 +1,8 @@
 """One cause is one finding."""
 
-from support import SAMPLES
+import pytest
+from support import SAMPLES, rows
+from support.traces import VECTOR_ADD, trace_text
 
 import replay
 
@@ -44,3 +46,22 @@ def test_checks_on_the_model_are_told_apart_from_checks_on_the_input():
 
     assert analysis.checks["passed"] == analysis.checks["passed_on_replay"] > 0
     assert str(analysis).startswith("REPLAYED")
+
+
+@pytest.mark.parametrize(
+    ("profiled", "arch", "verdicts"),
+    [
+        ("kernel(float *)", "sm_86", [("error",)]),
+        ("_Z6kernelPf", "sm_80", [("error",)]),
+        ("void kernel<double>(double *)", "sm_80", []),
+        ("other_kernel(float *)", "sm_80", []),
+        ("kernel(float *)", "sm_61", []),
+    ],
+)
+def test_a_trace_is_held_only_against_the_same_kernel(write, profiled, arch, verdicts):
+    write("profile/kernels.csv", f"name,arch\n{profiled},{arch}\n")
+    profile = write("profile/counters.csv", "metric,value\ninst_executed,700\n").parent
+    trace = write("k.traceg", trace_text([[VECTOR_ADD]]))
+
+    query = "SELECT verdict FROM check_results WHERE check_id = 'trace-differs-from-counters'"
+    assert rows(query, trace, profile) == verdicts

@@ -24,4 +24,6 @@ FROM counters
 WHERE isfinite(value) AND CASE WHEN value < 0 THEN NOT regexp_matches(metric, '^(device__|numa__|nvlink__|DurationNs$)') ELSE true END
   -- A utilisation that is derived by subtraction can dip a fraction of a point below zero.
   AND NOT (contains(metric, '.pct_of_peak') AND value BETWEEN -1 AND 0)
+  -- So can L2's hits and misses of reductions, by the stray traffic of one pass.
+  AND NOT (value BETWEEN -stray_sectors() AND 0 AND contains(metric, '_op_red_lookup_'))
 GROUP BY kernel_id

@@ -14,6 +14,8 @@ SELECT
     CASE
         WHEN "smsp__pcsamp_buffer_overflow".v > 0 THEN 'warning'
         WHEN samples.v BETWEEN 0.999 * capacity AND 1.01 * capacity AND coalesce(samples.v < 0.98 * expected.v, true) THEN 'warning'
+        -- Reports of 2019 stop up to 2% sooner.
+        WHEN samples.v BETWEEN 0.97 * capacity AND capacity AND samples.v < 0.75 * expected.v THEN 'warning'
         WHEN expected IS NOT NULL OR "smsp__pcsamp_buffer_size_bytes" IS NOT NULL THEN 'passed'
     END AS verdict,
     expected.v / samples.v AS weight,

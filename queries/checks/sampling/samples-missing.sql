@@ -28,6 +28,7 @@ SELECT
         ),
         CASE
             WHEN "smsp__pcsamp_dropped_bytes".v > 0 THEN format('The profiler dropped {} bytes of samples. ', num("smsp__pcsamp_dropped_bytes".v))
+            WHEN samples.v = 0 THEN 'The sampling pass failed. '
             WHEN smsp_active_cycles IS NULL THEN 'The sampler did not keep up, or most schedulers held no warp. '
             ELSE 'The sampler did not keep up. '
         END,

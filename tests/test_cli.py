@@ -38,6 +38,15 @@ def test_the_report_leads_with_the_verdict(cli, arguments, code, verdict):
     assert (run.code, run.out.split()[0]) == (code, verdict)
 
 
+def test_an_empty_path_is_not_the_current_folder(cli, monkeypatch):
+    monkeypatch.chdir(COUNTERS)
+
+    run = cli("analyze", "")
+
+    assert run.code == 2
+    assert "The path is empty" in run.out + run.err
+
+
 def test_a_warning_fails_only_when_asked(cli, write):
     path = write("m.txt", "sm__inst_executed.sum 100\nsmsp__inst_executed.sum 110\n")
 

@@ -48,6 +48,10 @@ class Discovery:
         self.ignored += self._related.ignored
 
     def _add_path(self, name: str, loose_tables: dict[Path, list[tuple[str, InputFile]]]) -> None:
+        # Path("") is the current folder, which an unset shell variable must not select.
+        if not name:
+            self._report('""', InputError("The path is empty. Name a file, or . for the current folder."))
+            return
         path = Path(name)
         if name != STANDARD_INPUT and path.is_dir():
             if not self._is_new(path):

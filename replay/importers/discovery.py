@@ -56,8 +56,8 @@ class Discovery:
         if name != STANDARD_INPUT and path.is_dir():
             if not self._is_new(path):
                 return
-            before = self._outcomes()
-            seen_before = any(seen.is_relative_to(path.resolve()) for seen in self._seen - {path.resolve()})
+            before, resolved = self._outcomes(), path.resolve()
+            seen_before = any(resolved in seen.parents for seen in self._seen)
             self._add_folder(path)
             if before == self._outcomes() and not seen_before:
                 self._report(name, InputError("The folder holds no known kind of input. See docs/inputs.md."))

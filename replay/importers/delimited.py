@@ -52,6 +52,14 @@ def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
         raise _unsplittable(error, line) from error
 
 
+def whole_rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Like `rows_below`, but a row that is not as wide as the header is an error."""
+    for line, cells in rows_below(text, header):
+        if len(cells) != len(header.names):
+            raise wrong_width(cells, header, line)
+        yield line, cells
+
+
 def split_row(text: str, separator: str, line: int) -> list[str]:
     try:
         return list(next(_reader([text], separator), []))

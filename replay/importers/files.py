@@ -18,6 +18,10 @@ import pyarrow as pa
 
 from replay.errors import InputError
 
+# What compression can add to a file's name, and a pattern for the same.
+PACKINGS = ("", ".xz", ".gz", ".zst")
+ANY_PACKING = f"(?:{'|'.join(map(re.escape, PACKINGS))})"
+
 _HEAD_BYTES = 1 << 18
 _CHUNK_BYTES = 1 << 23
 _LINE_END = re.compile(r"\r*\n|\r")
@@ -47,6 +51,10 @@ class InputFile:
     @cached_property
     def head_text(self) -> str:
         return _tidy(self.head.decode(self._encoding, errors="replace"))
+
+    def beside(self, file_name: str) -> "InputFile":
+        """Another file of the same folder, named as the user would name it."""
+        return InputFile(self.path.with_name(file_name), str(Path(self.name).with_name(file_name)))
 
     def read_bytes(self) -> bytes:
         with self._content() as stream:

@@ -35,7 +35,7 @@ class StatsFiles:
     def _rows_beside(self, trace: InputFile) -> dict[str, tuple[InputFile, stats.Row]]:
         rows = {}
         for path in stats.files_in(trace.path.parent):
-            file = InputFile(path, str(Path(trace.name).with_name(path.name)))
+            file = trace.beside(path.name)
             try:
                 if stats.recognizes(file):
                     rows.update({row.trace: (file, row) for row in stats.rows_of(file)})

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from replay.errors import InputError
-from replay.importers.files import InputFile, quoted
+from replay.importers.files import ANY_PACKING, PACKINGS, InputFile, quoted
 
-_TRACE_NAME = re.compile(r"(?P<stem>\S.*)\.trace[gz]?(?:\.(?:xz|gz|zst))?")
-_ENDINGS = [kind + packing for kind in (".traceg", ".tracez", ".trace") for packing in ("", ".xz", ".gz", ".zst")]
+_TRACE_NAME = re.compile(r"(?P<stem>\S.*)\.trace[gz]?" + ANY_PACKING)
+_ENDINGS = [kind + packing for kind in (".traceg", ".tracez", ".trace") for packing in PACKINGS]
 _COPY = "Memcpy"
 
 
@@ -30,7 +30,7 @@ def listed_traces(file: InputFile) -> Iterator[InputFile | InputError]:
             continue
         candidates = (file.path.parent / found for found in (name, *(match["stem"] + end for end in _ENDINGS)))
         if path := next((path for path in candidates if path.is_file()), None):
-            yield InputFile(path, str(Path(file.name).parent / path.name))
+            yield file.beside(path.name)
         else:
             yield InputError(f"The listed trace {quoted(name)} is missing. Copy it, or remove the line.", line=number)
 

@@ -9,11 +9,11 @@ from replay.errors import InputError
 from replay.importers import delimited, numbers
 from replay.importers.accelsim.kernel_list import launch_key
 from replay.importers.delimited import Header, plain_name
-from replay.importers.files import InputFile, quoted
+from replay.importers.files import ANY_PACKING, InputFile, quoted
 from replay.importers.numbers import Printed
 from replay.store.writer import PartWriter
 
-_FILE_NAME = re.compile(r"stats(?:\.csv|_ctx_\w+)(?:\.(?:gz|xz|zst))?")
+_FILE_NAME = re.compile(r"stats(?:\.csv|_ctx_\w+)" + ANY_PACKING)
 _SIGN = re.compile(r"total.?reported.?insts", re.IGNORECASE)
 _SHAPE = {f"{size}dim{axis}": f"{size}_{axis}" for size in ("grid", "block") for axis in "xyz"}
 _COUNTERS = {"totalinsts": "accelsim_total_instructions", "totalreportedinsts": "accelsim_reported_instructions"}
@@ -42,9 +42,7 @@ def rows_of(file: InputFile) -> list[Row]:
     header = _header(text)
     assert header is not None
     found = []
-    for line, cells in delimited.rows_below(text, header):
-        if len(cells) != len(header.names):
-            raise delimited.wrong_width(cells, header, line)
+    for line, cells in delimited.whole_rows_below(text, header):
         found.append((line, dict(zip(map(plain_name, header.names), cells, strict=True))))
     printed = (Printed(cells[column], line, True) for line, cells in found for column in (*_SHAPE, *_COUNTERS))
     mark = numbers.decide_decimal_mark(printed)

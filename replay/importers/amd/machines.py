@@ -30,9 +30,7 @@ def read(file: InputFile) -> list[Agent]:
     if header is None:
         raise InputError("Its header does not describe a machine. Copy the file again, or remove it.", line=1)
     agents: list[Agent] = []
-    for line, cells in delimited.rows_below(text, header):
-        if len(cells) != len(header.names):
-            raise delimited.wrong_width(cells, header, line)
+    for _, cells in delimited.whole_rows_below(text, header):
         row = dict(zip(map(plain_name, header.names), cells, strict=True))
         if row.get("agenttype", "GPU").upper() == "GPU":
             # rocprofv3's --agent-index chooses among three numberings, and the files do not say which.

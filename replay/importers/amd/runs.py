@@ -11,10 +11,10 @@ from replay.importers.amd.columns import dispatch_header
 from replay.importers.amd.dispatch import Dispatch
 from replay.importers.amd.siblings import sibling
 from replay.importers.amd.table import Table
-from replay.importers.files import InputFile
+from replay.importers.files import ANY_PACKING, InputFile
 from replay.store.writer import PartWriter
 
-_ENDING = re.compile(r"(?:\.(?:csv|tsv|txt|db))?(?:\.(?:gz|xz|zst))?$")
+_ENDING = re.compile(rf"(?:\.(?:csv|tsv|txt|db))?{ANY_PACKING}$")
 _PROCESS_FILE = re.compile(r"(?P<prefix>.*?)(?:counter_collection|kernel_trace|results)")
 _PASS_FOLDER = re.compile(r"(?:pmc|pass)_\d+")
 _PASS_FOLDER_DEPTH = 3  # pmc_1/host/file, or pmc_1/host/process/file

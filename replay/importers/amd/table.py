@@ -33,9 +33,7 @@ class Table:
         self._roles = self._columns.roles
         self._lines: list[int] = []
         self._rows: list[list[str]] = []
-        for line, cells in delimited.rows_below(text, header):
-            if len(cells) != len(header.names):
-                raise delimited.wrong_width(cells, header, line)
+        for line, cells in delimited.whole_rows_below(text, header):
             self._lines.append(line)
             self._rows.append(cells)
         if any(role not in self._roles for role in self._columns.sizes("global") + self._columns.sizes("group")):

@@ -15,12 +15,12 @@ from replay.errors import InputError
 from replay.importers.amd.dispatch import Device
 from replay.importers.amd.siblings import sibling
 from replay.importers.amd.wave_stalls import STEP, gap_reasons, stall_reason
-from replay.importers.files import InputFile, quoted
+from replay.importers.files import ANY_PACKING, InputFile, quoted
 from replay.reasons import REASON_NAMES
 from replay.store.writer import PartWriter
 
 _INDEX, _CODE = "filenames.json", "code.json"
-_MEMBER = re.compile(r"(?:filenames|code|occupancy|realtime|wstates\d+|se\d+_\w+)\.json(?:\.(?:gz|xz|zst))?")
+_MEMBER = re.compile(r"(?:filenames|code|occupancy|realtime|wstates\d+|se\d+_\w+)\.json" + ANY_PACKING)
 _WAVE_FILE = re.compile(r"se(\d+)_\w+\.json")
 _TOTALS = ("Hit", "Latency", "Stall", "Idle")
 _CODE_OBJECT_SPACING = 1 << 32

@@ -110,9 +110,7 @@ def _regular_csv(text: str, header: delimited.Header) -> tuple[pa.Table, Any] | 
 
 def _any_csv(text: str, header: delimited.Header) -> tuple[pa.Table, Any]:
     lines, rows = [], []
-    for line, cells in delimited.rows_below(text, header):
-        if len(cells) != len(header.names):
-            raise delimited.wrong_width(cells, header, line)
+    for line, cells in delimited.whole_rows_below(text, header):
         lines.append(line)
         rows.append(cells)
     columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(len(header.names))]
